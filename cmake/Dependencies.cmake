@@ -1,0 +1,40 @@
+# Finds the libraries that Kiln needs, and the SDKs of its optional backends.
+
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_path(KILN_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(KILN_ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(KILN_ZSTD_LIBRARY zstd REQUIRED)
+
+# Headers only: the driver and NVRTC are opened at run time.
+set(KILN_HAS_CUDA OFF)
+if(KILN_WITH_CUDA)
+  find_path(KILN_CUDA_INCLUDE_DIR nvrtc.h
+    HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
+    PATH_SUFFIXES include)
+  if(KILN_CUDA_INCLUDE_DIR AND EXISTS "${KILN_CUDA_INCLUDE_DIR}/cuda.h")
+    file(STRINGS "${KILN_CUDA_INCLUDE_DIR}/cuda.h" cudaVersion REGEX "^#define CUDA_VERSION ")
+    string(REGEX MATCH "[0-9]+" cudaVersion "${cudaVersion}")
+  endif()
+  if(cudaVersion GREATER_EQUAL 12000)
+    set(KILN_HAS_CUDA ON)
+    cmake_path(GET KILN_CUDA_INCLUDE_DIR PARENT_PATH KILN_CUDA_ROOT)
+  else()
+    message(STATUS "Kiln: leaving out CUDA: no toolkit 12.0 or later was found (set CUDA_HOME)")
+  endif()
+endif()
+
+set(KILN_HAS_OPENCL OFF)
+if(KILN_WITH_OPENCL)
+  find_package(OpenCL QUIET)
+  find_path(KILN_OPENCL_HPP_DIR CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS})
+  if(OpenCL_FOUND AND KILN_OPENCL_HPP_DIR)
+    set(KILN_HAS_OPENCL ON)
+  else()
+    message(STATUS "Kiln: leaving out OpenCL: CL/opencl.hpp or libOpenCL was not found")
+  endif()
+endif()

@@ -1,0 +1,37 @@
+# The build tree has the layout of an installation, so that the worker is found the same way in both.
+set(KILN_BUILD_BIN_DIR "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
+set(KILN_BUILD_LIB_DIR "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
+if(IS_ABSOLUTE "${CMAKE_INSTALL_BINDIR}" OR IS_ABSOLUTE "${CMAKE_INSTALL_LIBDIR}")
+  set(KILN_BUILD_BIN_DIR "${PROJECT_BINARY_DIR}/bin")
+  set(KILN_BUILD_LIB_DIR "${PROJECT_BINARY_DIR}/lib")
+endif()
+
+# Gives one of Kiln's own targets the project's language level, warnings and folders.
+function(kiln_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${KILN_WARNINGS_AS_ERRORS}>>:-Werror>"
+    # g++ 12 warns wrongly of std::string's operator+ in C++20 (GCC bug 105329).
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wshadow=local>")
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    BUILD_RPATH_USE_ORIGIN ON
+    # The generator expression keeps multi-config generators from adding a folder.
+    RUNTIME_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_BIN_DIR}>"
+    LIBRARY_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}>")
+endfunction()
+
+# Lets a target include kiln/cuda.hpp and kiln/opencl.hpp, and tells it which backends exist.
+function(kiln_use_backend_headers target)
+  if(KILN_HAS_CUDA)
+    target_compile_definitions(${target} PRIVATE KILN_WITH_CUDA)
+    target_include_directories(${target} SYSTEM PRIVATE "${KILN_CUDA_INCLUDE_DIR}")
+  endif()
+  if(KILN_HAS_OPENCL)
+    target_compile_definitions(${target} PRIVATE KILN_WITH_OPENCL)
+    target_include_directories(${target} SYSTEM PRIVATE "${KILN_OPENCL_HPP_DIR}")
+    target_link_libraries(${target} PRIVATE OpenCL::OpenCL)
+  endif()
+endfunction()

@@ -1,0 +1,2 @@
+include("${CMAKE_CURRENT_LIST_DIR}/kiln-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/KilnEmbed.cmake")

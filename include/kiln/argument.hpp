@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <kiln/device_array.hpp>
+#include <kiln/pinned.hpp>
+#include <kiln/type.hpp>
+#include <memory>
+#include <type_traits>
+
+namespace kiln {
+
+/// The argument for an OpenCL `__local` pointer: memory that each block gets for itself.
+struct LocalMemory {
+  std::size_t bytes = 0;  ///< Its size.
+};
+
+/// One kernel argument with its type erased, for callers that learn of arguments at run time and
+/// for backends. Make it with kiln::argument. It refers to a value and must not outlive it.
+struct Argument {
+  /// How an argument is passed.
+  enum class Kind : std::uint8_t {
+    value,    ///< By value.
+    buffer,   ///< Device memory, by the backend's handle.
+    address,  ///< A raw pointer, which only a backend with addresses takes.
+    local,    ///< LocalMemory.
+  };
+
+  Kind kind = Kind::value;          ///< How it is passed.
+  Scalar scalar = Scalar::unknown;  ///< The type of the value, or of the memory's elements.
+  const void* value = nullptr;      ///< A value's bytes.
+  DevPtr memory;  ///< The memory. Its `bytes` is also the size of a value or of local memory.
+};
+
+/// Says how a `T` is passed to a kernel. By default it goes by value. Specialise it, with a static
+/// `Argument make(const T&)`, to pass an array type of your own.
+template <class T>
+struct ArgumentTraits {
+  static_assert(std::is_trivially_copyable_v<T> && !std::is_array_v<T>,
+                "a kernel takes device memory and trivially copyable values, not host containers");
+
+  /// Describes `value`.
+  static Argument make(const T& value) noexcept {
+    return {Argument::Kind::value,
+            detail::scalarOf<T>(),
+            std::addressof(value),
+            {nullptr, 0, sizeof(T), nullptr}};
+  }
+};
+
+/// Describes `value` as a kernel argument.
+template <class T>
+[[nodiscard]] Argument argument(const T& value) {
+  return ArgumentTraits<T>::make(value);
+}
+
+/// @cond
+template <class T>
+struct ArgumentTraits<DeviceSpan<T>> {
+  static Argument make(const DevPtr& memory) noexcept {
+    return {Argument::Kind::buffer, detail::scalarOf<T>(), nullptr, memory};
+  }
+};
+
+template <class T>
+struct ArgumentTraits<DeviceArray<T>> : ArgumentTraits<DeviceSpan<T>> {};
+
+template <class T>
+struct ArgumentTraits<PinnedSpan<T>> {
+  static_assert(sizeof(T) == 0, "copy pinned memory to the device, and pass the device's array");
+};
+
+template <class T>
+struct ArgumentTraits<T*> {
+  static Argument make(T* pointer) noexcept {
+    return {Argument::Kind::address,
+            detail::scalarOf<T>(),
+            nullptr,
+            {const_cast<std::remove_cv_t<T>*>(pointer)}};
+  }
+};
+
+template <>
+struct ArgumentTraits<DevPtr> {
+  static Argument make(const DevPtr& memory) noexcept {
+    return {Argument::Kind::buffer, Scalar::unknown, nullptr, memory};
+  }
+};
+
+template <>
+struct ArgumentTraits<std::nullptr_t> {
+  static Argument make(std::nullptr_t) noexcept { return ArgumentTraits<DevPtr>::make({}); }
+};
+
+template <>
+struct ArgumentTraits<LocalMemory> {
+  static Argument make(LocalMemory local) noexcept {
+    return {Argument::Kind::local, Scalar::unknown, nullptr, {nullptr, 0, local.bytes, nullptr}};
+  }
+};
+/// @endcond
+
+}  // namespace kiln

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cstdint>
+#include <kiln/detail/export.hpp>
+#include <kiln/type.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kiln::backend {
+
+/// Decides how types and numbers are spelled in defines and template arguments.
+enum class Language {
+  cpp,     ///< C++ as g++ and clang++ take it.
+  cuda,    ///< CUDA C++.
+  opencl,  ///< OpenCL C.
+};
+
+/// A source or an in-memory header: UTF-8 or Latin-1, with no byte-order mark, in lines that end
+/// in `\n`.
+struct File {
+  std::string name;  ///< A relative path.
+  std::string text;  ///< The contents.
+
+  /// Compares both.
+  bool operator==(const File&) const = default;
+};
+
+/// A macro.
+struct Define {
+  std::string name;   ///< Its name, with its parameters if it has any.
+  std::string value;  ///< Its replacement, on one line.
+
+  /// Compares both.
+  bool operator==(const Define&) const = default;
+};
+
+/// Everything that decides a build, as a value.
+struct KILN_API Recipe {
+  std::string backend;               ///< The backend's name.
+  std::string target;                ///< What to compile for: a DeviceInfo::target.
+  std::vector<File> sources;         ///< Joined in order.
+  std::vector<File> headers;         ///< Found before any file.
+  std::vector<std::string> names;    ///< Name expressions to instantiate, besides plain kernels.
+  std::vector<Define> defines;       ///< In order.
+  std::vector<std::string> options;  ///< Arguments for the compiler, one each.
+  std::vector<std::string> includeDirs;  ///< Absolute. Only their number is part of a key.
+
+  /// The defines and the sources as one text, with `#line` directives that name each source.
+  [[nodiscard]] std::string text() const;
+  /// Compares everything.
+  bool operator==(const Recipe&) const = default;
+};
+
+/// One parameter of a kernel. What a compiler cannot tell is left unknown, and is not checked.
+struct Parameter {
+  /// How a parameter is passed. The values are stored in cache entries.
+  enum class Kind : std::uint8_t {
+    unknown,           ///< Only its size may be known.
+    value,             ///< By value.
+    pointer,           ///< A pointer to device memory.
+    local,             ///< A pointer to local memory.
+    integerOrPointer,  ///< Eight bytes that are not a floating-point number.
+  };
+
+  Kind kind = Kind::unknown;        ///< How it is passed.
+  Scalar scalar = Scalar::unknown;  ///< The type of the value, or of what is pointed at.
+  std::uint32_t size = 0;           ///< The bytes that it takes, or 0.
+  std::string type;                 ///< Its type as the source spells it, for messages.
+
+  /// Compares everything.
+  bool operator==(const Parameter&) const = default;
+};
+
+/// A kernel's parameters, if they are known.
+using Signature = std::optional<std::vector<Parameter>>;
+
+/// One kernel in a binary.
+struct KernelSymbol {
+  std::string name;     ///< What callers ask for: a plain name, or one of Recipe::names.
+  std::string symbol;   ///< What Module::function needs to find it.
+  Signature signature;  ///< What launches are checked against.
+
+  /// Compares everything.
+  bool operator==(const KernelSymbol&) const = default;
+};
+
+/// What a compiler makes and a device loads.
+struct Binary {
+  std::string code;                   ///< The bytes.
+  std::string format;                 ///< Their kind as a file extension, such as `cubin`.
+  std::vector<KernelSymbol> kernels;  ///< Every kernel that can be launched.
+
+  /// Compares everything.
+  bool operator==(const Binary&) const = default;
+};
+
+/// A file that a compiler read or looked for.
+struct FileUse {
+  /// What the result depends on. The values are stored in cache entries.
+  enum class Kind : std::uint8_t {
+    absent,   ///< That there is no such file.
+    read,     ///< Its contents.
+    program,  ///< Which build of a program it is.
+  };
+
+  std::string path;        ///< Absolute, and beginning with its include folder if it has one.
+  Kind kind = Kind::read;  ///< What the result depends on.
+};
+
+/// The result of a compile.
+struct Output {
+  Binary binary;               ///< What was built.
+  std::string log;             ///< Warnings.
+  std::vector<FileUse> files;  ///< Every file that the result depends on.
+  std::string untracked;       ///< Why `files` may be incomplete. If set, nothing is stored.
+};
+
+/// The half of a backend that turns a recipe into bytes. Its calls may come from many threads.
+class KILN_API Compiler {
+ public:
+  Compiler() = default;
+  Compiler(const Compiler&) = delete;
+  Compiler& operator=(const Compiler&) = delete;
+  virtual ~Compiler() = default;
+
+  /// Text that changes whenever the compiler's output could. It is part of each key, so it holds
+  /// no path, and it should not need the compiler to be opened. Throws if there is no compiler.
+  [[nodiscard]] virtual std::string identity() const = 0;
+
+  /// Builds `recipe`. Throws CompileError if the source is at fault.
+  [[nodiscard]] virtual Output compile(const Recipe& recipe) const = 0;
+
+  /// The language of its sources.
+  [[nodiscard]] virtual Language language() const { return Language::cpp; }
+
+  /// The compiler's own header folders, always the same number of them. Entries name files
+  /// relative to these, so that a moved toolkit still hits.
+  [[nodiscard]] virtual std::vector<std::string> includeDirs() const { return {}; }
+
+  /// Rewrites a recipe before it is hashed, such as to move an option into its target. Throws if
+  /// the target is wrong. `debug` asks for line information.
+  virtual void prepare(Recipe& /*recipe*/, bool /*debug*/) const {}
+};
+
+}  // namespace kiln::backend

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <kiln/detail/export.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+/// How a cache is used.
+enum class CacheMode {
+  on,        ///< Read and written.
+  readOnly,  ///< Never written.
+  off,       ///< Not touched.
+};
+
+/// How much Kiln says. Each level includes those after it.
+enum class LogLevel {
+  trace,  ///< Everything.
+  debug,  ///< Each look-up and each worker.
+  info,   ///< Each compile, and why it was needed.
+  warn,   ///< Faults that Kiln worked around.
+  error,  ///< Faults that could not be thrown to a caller.
+  off,    ///< Nothing.
+};
+
+/// An Engine's settings. Each starts from the environment variable named beside it.
+struct KILN_API Config {
+  /// Reads the environment. Throws an Error that names a variable whose value is wrong.
+  Config();
+
+  /// `KILN_CACHE_DIR`: the disk cache.
+  std::filesystem::path cacheDir;
+  /// `KILN_CACHE`.
+  CacheMode cacheMode = CacheMode::on;
+  /// `KILN_CACHE_MAX_SIZE`: the disk cache's cap in bytes.
+  std::uint64_t cacheMaxSize = std::uint64_t{2} << 30U;
+  /// `KILN_CACHE_SHARED`: trust, and write for, the members of the cache folder's group.
+  bool cacheShared = false;
+  /// `KILN_LOCK_TIMEOUT`: how long to wait for another process's compile before repeating it.
+  std::chrono::milliseconds lockTimeout = std::chrono::seconds(30);
+  /// `KILN_MAX_LOADED`: how many kernels each device keeps loaded, besides those in use.
+  std::size_t maxLoaded = 8192;
+
+  /// `KILN_COMPILE`: when false, a miss is an error that names the kernel.
+  bool compile = true;
+  /// `KILN_COMPILE_TIMEOUT`: a compile that takes longer is stopped.
+  std::chrono::milliseconds compileTimeout = std::chrono::minutes(10);
+  /// `KILN_JOBS`: compiles at once. The default is the cores that this process may use.
+  unsigned jobs = 1;
+  /// `KILN_WORKER`: the worker program; `off` compiles in this process. Empty means search.
+  std::filesystem::path worker;
+  /// `KILN_NVRTC`: the NVRTC library. Empty means search.
+  std::filesystem::path nvrtc;
+  /// `KILN_HOST_COMPILER`: the C++ compiler for host kernels. Empty means search.
+  std::filesystem::path hostCompiler;
+
+  /// `KILN_DEVICE`: the default device. Empty means the first GPU, else OpenCL, else the host.
+  std::string device;
+
+  /// `KILN_LOG`.
+  LogLevel logLevel = LogLevel::warn;
+  /// Takes messages in place of standard error. It may be called from any thread, by many at once.
+  std::function<void(LogLevel, std::string_view)> logSink;
+  /// `KILN_DUMP_DIR`: where to write each source and binary. Builds then carry line information.
+  std::filesystem::path dumpDir;
+  /// `KILN_TRACE`: a file that gets a timeline of look-ups, compiles and loads, for Perfetto.
+  std::filesystem::path traceFile;
+};
+
+}  // namespace kiln

@@ -1,0 +1,152 @@
+// How a host kernel is run. Kiln compiles this text into every host build, so it includes nothing.
+// Cached binaries hold Launch and Parameter, so their layout is fixed.
+#ifndef KILN_HOST_ABI_HPP
+#define KILN_HOST_ABI_HPP
+
+#ifndef KILN_HOST_POSITION
+#define KILN_HOST_POSITION __attribute__((visibility("default"))) inline thread_local
+#endif
+
+// NOLINTBEGIN(*-avoid-c-arrays,*-avoid-non-const-global-variables)
+namespace kiln_host {
+
+KILN_HOST_POSITION int localId[3];
+KILN_HOST_POSITION int localSize[3];
+KILN_HOST_POSITION int groupId[3];
+KILN_HOST_POSITION int numGroups[3];
+
+struct Launch {
+  int grid[3];
+  int block[3];
+  const void* const* args;
+};
+
+/// Runs the blocks from `first` up to `end`, counted along x, then y, then z.
+using Entry = void (*)(const Launch* launch, long long first, long long end);
+
+struct Parameter {
+  unsigned isPointer;
+  unsigned scalar;  // A kiln::Scalar.
+  unsigned size;
+};
+
+template <class T>
+inline constexpr unsigned scalarOf = 0;
+template <class T>
+inline constexpr unsigned scalarOf<const T> = scalarOf<T>;
+template <>
+inline constexpr unsigned scalarOf<bool> = 1;
+template <>
+inline constexpr unsigned scalarOf<char> = 2;
+template <>
+inline constexpr unsigned scalarOf<signed char> = 2;
+template <>
+inline constexpr unsigned scalarOf<unsigned char> = 3;
+template <>
+inline constexpr unsigned scalarOf<short> = 4;
+template <>
+inline constexpr unsigned scalarOf<unsigned short> = 5;
+template <>
+inline constexpr unsigned scalarOf<int> = 6;
+template <>
+inline constexpr unsigned scalarOf<unsigned> = 7;
+template <>
+inline constexpr unsigned scalarOf<long> = 8;
+template <>
+inline constexpr unsigned scalarOf<unsigned long> = 9;
+template <>
+inline constexpr unsigned scalarOf<long long> = 8;
+template <>
+inline constexpr unsigned scalarOf<unsigned long long> = 9;
+template <>
+inline constexpr unsigned scalarOf<float> = 10;
+template <>
+inline constexpr unsigned scalarOf<double> = 11;
+
+template <class T>
+struct Passing {
+  using Stored = T;
+  static constexpr bool possible = __is_trivially_copyable(T);
+  static constexpr Parameter parameter{0, scalarOf<T>, sizeof(T)};
+};
+template <class T>
+struct Passing<T*> {
+  using Stored = T*;
+  static constexpr bool possible = true;
+  static constexpr Parameter parameter{1, scalarOf<T>, sizeof(void*)};
+};
+template <class T>
+struct Passing<const T&> : Passing<T> {};
+template <class T>
+struct Passing<T&> : Passing<char> {
+  static constexpr bool possible = false;
+};
+template <class T>
+struct Passing<T&&> : Passing<T&> {};
+
+// The arguments are locals and everything is inlined, so the loop along x can be vectorised.
+template <auto kernel, class... Args>
+__attribute__((flatten, noinline)) void runBlocks(const Launch launch, long long first,
+                                                  long long end, const Args... args) {
+  for (int axis = 0; axis < 3; ++axis) {
+    localSize[axis] = launch.block[axis];
+    numGroups[axis] = launch.grid[axis];
+  }
+  int group[3] = {static_cast<int>(first % launch.grid[0]),
+                  static_cast<int>(first / launch.grid[0] % launch.grid[1]),
+                  static_cast<int>(first / launch.grid[0] / launch.grid[1])};
+  for (long long block = first; block < end; ++block) {
+    groupId[0] = group[0];
+    groupId[1] = group[1];
+    groupId[2] = group[2];
+    for (int z = 0; z < launch.block[2]; ++z) {
+      localId[2] = z;
+      for (int y = 0; y < launch.block[1]; ++y) {
+        localId[1] = y;
+        for (int x = 0; x < launch.block[0]; ++x) {
+          localId[0] = x;
+          kernel(args...);
+        }
+      }
+    }
+    if (++group[0] < launch.grid[0]) continue;
+    group[0] = 0;
+    if (++group[1] < launch.grid[1]) continue;
+    group[1] = 0;
+    ++group[2];
+  }
+}
+
+template <auto kernel, class Function = decltype(kernel)>
+struct Adapter {
+  static constexpr bool possible = false;
+  static constexpr unsigned count = 0;
+  static constexpr Parameter parameters[1] = {};
+  static void run(const Launch*, long long, long long) {}
+};
+
+template <auto kernel, class... Params, bool isNoexcept>
+struct Adapter<kernel, void (*)(Params...) noexcept(isNoexcept)> {
+  static constexpr bool possible = (true && ... && Passing<Params>::possible);
+  static constexpr unsigned count = sizeof...(Params);
+  static constexpr Parameter parameters[count + 1] = {Passing<Params>::parameter..., {}};
+
+  struct Call {  // Braces evaluate their items in order, which a call's parentheses do not.
+    Call(const Launch* launch, long long first, long long end,
+         const typename Passing<Params>::Stored&... args) {
+      runBlocks<kernel, typename Passing<Params>::Stored...>(*launch, first, end, args...);
+    }
+  };
+  static void run(const Launch* launch, long long first, long long end) {
+    if constexpr (possible) {
+      [[maybe_unused]] const void* const* arg = launch->args;
+      const Call call{launch, first, end,
+                      *static_cast<const typename Passing<Params>::Stored*>(*arg++)...};
+    }
+  }
+};
+
+}  // namespace kiln_host
+// NOLINTEND(*-avoid-c-arrays,*-avoid-non-const-global-variables)
+
+#endif

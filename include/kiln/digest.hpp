@@ -1,0 +1,24 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <kiln/detail/export.hpp>
+#include <string>
+#include <string_view>
+
+namespace kiln {
+
+/// A 128-bit hash.
+struct KILN_API Digest {
+  std::uint64_t high = 0;  ///< The first 16 hexadecimal digits.
+  std::uint64_t low = 0;   ///< The last 16.
+
+  /// The XXH3-128 hash of `bytes`.
+  [[nodiscard]] static Digest of(std::string_view bytes) noexcept;
+  /// 32 hexadecimal digits.
+  [[nodiscard]] std::string hex() const;
+  /// Orders digests as numbers.
+  friend constexpr auto operator<=>(const Digest&, const Digest&) = default;
+};
+
+}  // namespace kiln

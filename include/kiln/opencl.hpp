@@ -1,0 +1,156 @@
+#pragma once
+
+/// @file
+/// The OpenCL backend's own types, and its way into a caller's context. Set the `CL_HPP_` macros
+/// before including it if you want other values. Only C handles cross into the library, so they
+/// need not match Kiln's.
+
+#ifndef CL_HPP_TARGET_OPENCL_VERSION
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#endif
+#ifndef CL_HPP_MINIMUM_OPENCL_VERSION
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#endif
+
+#include <CL/opencl.hpp>
+#include <kiln/engine.hpp>
+#include <span>
+
+namespace kiln::detail {
+
+/// A cl::EnqueueArgs in C types. A null `offset` or `local` leaves the choice to the driver.
+struct OpenClRange {
+  cl_command_queue queue;
+  cl_uint dimensions;
+  const std::size_t* offset;
+  const std::size_t* global;
+  const std::size_t* local;
+  std::span<const cl_event> events;
+};
+
+KILN_API std::shared_ptr<ModuleState> wrapOpenClModule(NativeHandle module, NativeHandle kernel);
+KILN_API void launchOpenCl(const KernelHandle& kernel, const OpenClRange& range,
+                           std::span<const Argument> args);
+KILN_API Device adoptOpenCl(const Engine& engine, cl_context context, cl_device_id device);
+KILN_API Stream adoptOpenCl(const Device& device, cl_command_queue queue);
+KILN_API Event adoptOpenCl(const Device& device, cl_event event);
+
+}  // namespace kiln::detail
+
+/// @cond
+// cl::EnqueueArgs shows its members to cl::KernelFunctor alone.
+template <>
+class cl::KernelFunctor<kiln::detail::OpenClRange> {
+ public:
+  static kiln::detail::OpenClRange rangeOf(const cl::EnqueueArgs& args) {
+    static_assert(sizeof(cl::Event) == sizeof(cl_event));
+    const auto sizes = [](const cl::NDRange& range) {
+      return range.dimensions() != 0 ? range.get() : nullptr;
+    };
+    return {args.queue_(),
+            static_cast<cl_uint>(args.global_.dimensions()),
+            sizes(args.offset_),
+            sizes(args.global_),
+            sizes(args.local_),
+            {reinterpret_cast<const cl_event*>(args.events_.data()), args.events_.size()}};
+  }
+};
+
+namespace kiln {
+
+template <>
+struct ArgumentTraits<cl_mem> {
+  static Argument make(cl_mem buffer) noexcept { return argument(DevPtr{buffer}); }
+};
+
+template <>
+struct ArgumentTraits<cl::Buffer> {
+  static Argument make(const cl::Buffer& buffer) noexcept { return argument(buffer()); }
+};
+
+template <>
+struct ArgumentTraits<cl::LocalSpaceArg> {
+  static Argument make(cl::LocalSpaceArg local) noexcept {
+    return argument(LocalMemory{local.size_});
+  }
+};
+
+namespace detail {
+
+struct OpenClTraits : PointerTraits<cl::Program, cl::Kernel, cl::Buffer> {
+  static constexpr std::string_view backend = "opencl";
+  static constexpr WrapModule wrapModule = wrapOpenClModule;
+
+  template <class Wrapper>
+  static Wrapper wrap(NativeHandle handle) {
+    return Wrapper(static_cast<typename Wrapper::cl_type>(handle), true);
+  }
+  template <class Wrapper>
+  static NativeHandle unwrap(const Wrapper& wrapper) noexcept {
+    return wrapper();
+  }
+
+  static cl::Buffer fromDevPtr(const DevPtr& memory) { return wrap<cl::Buffer>(memory.handle); }
+  static DevPtr toDevPtr(const DevPtr& memory) noexcept { return memory; }
+  static DevPtr toDevPtr(const cl::Buffer& buffer) {
+    return {buffer(), 0, buffer() != nullptr ? buffer.getInfo<CL_MEM_SIZE>() : 0};
+  }
+
+  using PointerTraits::launch;
+  static void launch(const KernelHandle& kernel, const cl::EnqueueArgs& where,
+                     std::span<const Argument> args) {
+    launchOpenCl(kernel, cl::KernelFunctor<OpenClRange>::rangeOf(where), args);
+  }
+};
+
+}  // namespace detail
+}  // namespace kiln
+/// @endcond
+
+namespace kiln::opencl {
+
+/// The KernelInterface of OpenCL. It also takes `cl::EnqueueArgs`, whose global range counts
+/// work-items as OpenCL does. All copies share one `cl::Kernel`, whose arguments Kiln sets under a
+/// lock of its own.
+using Kernel = detail::KernelOf<detail::OpenClTraits>;
+
+/// A device that works in the caller's `context`, which it retains while it is in use. `device`
+/// defaults to the context's first.
+[[nodiscard]] inline Device adopt(const Engine& engine, const cl::Context& context,
+                                  const cl::Device& device = {}) {
+  return detail::adoptOpenCl(engine, context(), device());
+}
+/// A stream that queues on the caller's in-order `queue`.
+[[nodiscard]] inline Stream adopt(const Device& device, const cl::CommandQueue& queue) {
+  return detail::adoptOpenCl(device, queue());
+}
+/// An event that follows the caller's `event`.
+[[nodiscard]] inline Event adopt(const Device& device, const cl::Event& event) {
+  return detail::adoptOpenCl(device, event());
+}
+
+/// @name The driver's objects
+/// @{
+[[nodiscard]] inline cl::Context native(const Device& device) {
+  detail::requireBackend(device, "opencl");
+  return detail::OpenClTraits::wrap<cl::Context>(device.native());
+}
+[[nodiscard]] inline cl::CommandQueue native(const Stream& stream) {
+  detail::requireBackend(stream.device(), "opencl");
+  return detail::OpenClTraits::wrap<cl::CommandQueue>(stream.native());
+}
+[[nodiscard]] inline cl::Event native(const Event& event) {
+  return detail::OpenClTraits::wrap<cl::Event>(event.native());
+}
+[[nodiscard]] inline cl::Program native(const Program& program) {
+  return detail::OpenClTraits::wrap<cl::Program>(program.native());
+}
+/// @}
+
+/// The whole buffer in which `memory` lies, from DevPtr::offset on. It may be longer than the
+/// array.
+[[nodiscard]] inline cl::Buffer native(const DevPtr& memory) {
+  return detail::OpenClTraits::fromDevPtr(memory);
+}
+
+}  // namespace kiln::opencl

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <exception>
+#include <kiln/error.hpp>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace kiln {
+
+/// Success, or a failure held as a value.
+class KILN_API Status {
+ public:
+  /// Success.
+  Status() = default;
+  /// Holds the exception `error`. One that is not a kiln::Error has the code `external`.
+  explicit Status(std::exception_ptr error);
+
+  /// Whether nothing failed.
+  [[nodiscard]] bool ok() const noexcept { return !error_; }
+  /// The same as ok().
+  explicit operator bool() const noexcept { return ok(); }
+  /// The kind of failure, or ErrorCode::ok.
+  [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+  /// The failure's message, or nothing.
+  [[nodiscard]] const std::string& message() const noexcept { return message_; }
+  /// Throws the failure as a kiln::Error, a CompileError staying one.
+  void throwIfFailed() const;
+
+ private:
+  std::exception_ptr error_;
+  ErrorCode code_ = ErrorCode::ok;
+  std::string message_;
+};
+
+/// A `T`, or the failure that took its place.
+template <class T>
+class [[nodiscard]] Expected {
+ public:
+  /// Holds `value`.
+  explicit Expected(T value) : value_(std::move(value)) {}
+  /// Holds `failure`, which must not be ok.
+  Expected(std::nullopt_t /*noValue*/, Status failure) : status_(std::move(failure)) {}
+
+  /// Whether there is a value.
+  [[nodiscard]] bool ok() const noexcept { return status_.ok(); }
+  /// The same as ok().
+  explicit operator bool() const noexcept { return ok(); }
+  /// The failure, or success.
+  [[nodiscard]] const Status& status() const noexcept { return status_; }
+
+  /// @name The value. Each throws the failure if there is none.
+  /// @{
+  [[nodiscard]] const T& value() const& { return status_.throwIfFailed(), *value_; }
+  [[nodiscard]] T& value() & { return status_.throwIfFailed(), *value_; }
+  [[nodiscard]] T value() && { return std::move(value()); }
+  const T& operator*() const { return value(); }
+  T& operator*() { return value(); }
+  const T* operator->() const { return &value(); }
+  T* operator->() { return &value(); }
+  /// @}
+
+ private:
+  std::optional<T> value_;
+  Status status_;
+};
+
+/// The outcome of a call that returns nothing.
+template <>
+class [[nodiscard]] Expected<void> {
+ public:
+  /// Success.
+  Expected() = default;
+  /// Holds `failure`.
+  Expected(std::nullopt_t /*noValue*/, Status failure) : status_(std::move(failure)) {}
+
+  /// Whether the call succeeded.
+  [[nodiscard]] bool ok() const noexcept { return status_.ok(); }
+  /// The same as ok().
+  explicit operator bool() const noexcept { return ok(); }
+  /// The failure, or success.
+  [[nodiscard]] const Status& status() const noexcept { return status_; }
+  /// Throws the failure, if any.
+  void value() const { status_.throwIfFailed(); }
+
+ private:
+  Status status_;
+};
+
+/// Calls `function` and returns its result, or what it threw, as an Expected.
+template <class F>
+auto attempt(F&& function) -> Expected<std::remove_cvref_t<std::invoke_result_t<F>>> {
+  using Result = std::remove_cvref_t<std::invoke_result_t<F>>;
+  try {
+    if constexpr (std::is_void_v<Result>) {
+      std::forward<F>(function)();
+      return {};
+    } else {
+      return Expected<Result>(std::forward<F>(function)());
+    }
+  } catch (...) {
+    return {std::nullopt, Status(std::current_exception())};
+  }
+}
+
+}  // namespace kiln

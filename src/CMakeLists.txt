@@ -1,0 +1,58 @@
+set(folders support cache compile runtime backends/common backends/host)
+if(KILN_HAS_CUDA)
+  list(APPEND folders backends/cuda)
+endif()
+if(KILN_HAS_OPENCL)
+  list(APPEND folders backends/opencl)
+endif()
+list(TRANSFORM folders APPEND "/*.cpp")
+file(GLOB sources CONFIGURE_DEPENDS ${folders})
+
+# Compiled once. The library exports the public API of these objects. The worker, the command and
+# the tests of internals link them whole.
+add_library(kiln-objects OBJECT ${sources} backends/built_in.cpp)
+kiln_configure_target(kiln-objects)
+kiln_use_backend_headers(kiln-objects)
+kiln_embed_kernels(kiln-objects NAMESPACE kiln::detail::builtin FOLDER builtin
+  FILES ../include/kiln/portable.h ../include/kiln/detail/host_abi.hpp)
+set_target_properties(kiln-objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+file(RELATIVE_PATH binToWorker "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/kiln")
+target_compile_definitions(kiln-objects PRIVATE
+  KILN_VERSION="${PROJECT_VERSION}"
+  KILN_BIN_TO_WORKER_DIR="${binToWorker}"
+  KILN_CUDA_ROOT="${KILN_CUDA_ROOT}")
+target_compile_options(kiln-objects PRIVATE -fno-semantic-interposition)
+target_include_directories(kiln-objects PUBLIC ../include .)
+target_include_directories(kiln-objects SYSTEM PRIVATE "${KILN_XXHASH_INCLUDE_DIR}" "${KILN_ZSTD_INCLUDE_DIR}")
+target_link_libraries(kiln-objects
+  PUBLIC fmt::fmt
+  PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads
+          "${KILN_ZSTD_LIBRARY}" ${CMAKE_DL_LIBS})
+
+add_library(kiln SHARED)
+add_library(kiln::kiln ALIAS kiln)
+kiln_configure_target(kiln)
+target_link_libraries(kiln PRIVATE kiln-objects)
+target_include_directories(kiln PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+# Never unloaded, since its detached threads may outlive the last handle.
+target_link_options(kiln PRIVATE
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions"
+  "LINKER:-z,nodelete")
+set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+add_executable(kiln-worker worker/main.cpp worker/open_hook.cpp)
+kiln_configure_target(kiln-worker)
+target_link_libraries(kiln-worker PRIVATE kiln-objects)
+target_link_options(kiln-worker PRIVATE
+  "LINKER:--export-dynamic-symbol=fopen" "LINKER:--export-dynamic-symbol=fopen64")
+set_target_properties(kiln-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}/kiln>")
+add_dependencies(kiln kiln-worker)
+
+file(GLOB cliSources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(kiln-cli ${cliSources})
+add_executable(kiln::cli ALIAS kiln-cli)
+kiln_configure_target(kiln-cli)
+target_link_libraries(kiln-cli PRIVATE kiln-objects CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_target_properties(kiln-cli PROPERTIES OUTPUT_NAME kiln EXPORT_NAME cli)
+add_dependencies(kiln-cli kiln-worker)

@@ -1,0 +1,54 @@
+#include "backends/host/backend.hpp"
+#include "runtime/built_in_backends.hpp"
+#include "support/process_life.hpp"
+
+#ifdef KILN_WITH_CUDA
+#include "backends/cuda/backend.hpp"
+#endif
+#ifdef KILN_WITH_OPENCL
+#include "backends/opencl/backend.hpp"
+#endif
+
+namespace kiln::detail {
+namespace {
+
+/// A backend whose SDK was missing when Kiln was built.
+class LeftOut final : public backend::Backend {
+ public:
+  LeftOut(std::string name, const std::string& sdk)
+      : name_(std::move(name)), reason_("this Kiln was built without " + sdk) {}
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::unique_ptr<backend::Compiler> createCompiler(const Config&) const override {
+    refuse();
+  }
+  [[nodiscard]] std::vector<DeviceInfo> devices() const override { refuse(); }
+  [[nodiscard]] std::unique_ptr<backend::Device> open(std::size_t) const override { refuse(); }
+
+ private:
+  [[noreturn]] void refuse() const { throw Error(ErrorCode::unavailable, reason_); }
+
+  std::string name_;
+  std::string reason_;
+};
+
+}  // namespace
+
+const std::vector<std::shared_ptr<backend::Backend>>& builtInBackends() {
+  using Backends = std::vector<std::shared_ptr<backend::Backend>>;
+  static Immortal<Backends> backends(Backends{
+#ifdef KILN_WITH_CUDA
+      cuda::makeBackend(),
+#else
+      std::make_shared<LeftOut>("cuda", "the CUDA toolkit's headers"),
+#endif
+#ifdef KILN_WITH_OPENCL
+      opencl::makeBackend(),
+#else
+      std::make_shared<LeftOut>("opencl", "the OpenCL headers and loader"),
+#endif
+      host::makeBackend()});
+  return *backends;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,106 @@
+#include "backends/common/c_names.hpp"
+
+#include <cxxabi.h>
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+struct Arithmetic {
+  std::string_view spellings;  // Separated by commas.
+  Scalar scalar;
+  std::uint32_t size;
+};
+
+constexpr std::array<Arithmetic, 11> arithmeticTypes{{
+    {"bool", Scalar::boolean, 1},
+    {"char,signed char", Scalar::int8, 1},
+    {"unsigned char,uchar", Scalar::uint8, 1},
+    {"short", Scalar::int16, 2},
+    {"unsigned short,ushort", Scalar::uint16, 2},
+    {"int", Scalar::int32, 4},
+    {"unsigned int,unsigned,uint", Scalar::uint32, 4},
+    {"long,long long", Scalar::int64, 8},
+    {"unsigned long,unsigned long long,ulong", Scalar::uint64, 8},
+    {"float", Scalar::float32, 4},
+    {"double", Scalar::float64, 8},
+}};
+
+std::string_view withoutQualifiers(std::string_view type) {
+  type = trim(type);
+  for (const std::string_view qualifier : {" restrict", " volatile", " const"}) {
+    if (type.ends_with(qualifier)) type.remove_suffix(qualifier.size());
+  }
+  consume(type, "const ");
+  return type;
+}
+
+int nesting(char c) { return c == '(' || c == '<' ? 1 : c == ')' || c == '>' ? -1 : 0; }
+
+}  // namespace
+
+backend::Parameter parameterOfType(std::string_view type) {
+  backend::Parameter parameter{backend::Parameter::Kind::value, Scalar::unknown, 0,
+                               std::string(type)};
+  std::string_view base = withoutQualifiers(type);
+  const bool isPointer = base.ends_with('*') || contains(base, "(*)");
+  if (base.ends_with('*')) base = withoutQualifiers(base.substr(0, base.size() - 1));
+  for (const Arithmetic& known : arithmeticTypes) {
+    for (const std::string_view spelling : split(known.spellings, ',')) {
+      if (spelling != base) continue;
+      parameter.scalar = known.scalar;
+      parameter.size = known.size;
+    }
+  }
+  if (isPointer && (!base.ends_with('>') || type.ends_with('*'))) {
+    parameter.kind = backend::Parameter::Kind::pointer;
+    parameter.size = sizeof(void*);
+  }
+  return parameter;
+}
+
+std::optional<Demangled> demangleFunction(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return std::nullopt;
+  const auto release = [](char* text) {
+    std::free(text);
+  };  // NOLINT(*-no-malloc): as the ABI says.
+  const std::unique_ptr<char, decltype(release)> owned(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), release);
+  const std::string_view text = owned ? owned.get() : "";
+  if (!text.ends_with(')')) return std::nullopt;
+
+  // From the end, since the name may have brackets of its own.
+  Demangled result;
+  std::size_t typeEnd = text.size() - 1;
+  int depth = 0;
+  for (std::size_t at = text.size(); at-- != 0;) {
+    depth += nesting(text[at]);
+    if (depth == 0 || (depth == -1 && text[at] == ',')) {
+      const std::string_view type = trim(text.substr(at + 1, typeEnd - at - 1));
+      if (!type.empty()) result.parameterTypes.emplace(result.parameterTypes.begin(), type);
+      typeEnd = at;
+    }
+    if (depth != 0) continue;
+    constexpr std::string_view unnamed = "(anonymous namespace)::";
+    result.name = text.substr(0, at);
+    while (contains(result.name, unnamed))
+      result.name.erase(result.name.find(unnamed), unnamed.size());
+    return result;
+  }
+  return std::nullopt;
+}
+
+std::string mangleVariable(std::string_view name) {
+  const auto parts = split(name, ':');
+  if (parts.size() == 1) return std::string(parts[0]);
+  std::string symbol = "_ZN";
+  for (const std::string_view part : parts) symbol.append(std::to_string(part.size())).append(part);
+  return symbol + 'E';
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,94 @@
+#include "backends/cuda/backend.hpp"
+
+#include <kiln/cuda.hpp>
+
+#include "backends/cuda/device.hpp"
+#include "backends/cuda/module.hpp"
+#include "backends/cuda/stream.hpp"
+#include "runtime/adoption.hpp"
+
+namespace kiln {
+namespace detail::cuda {
+namespace {
+
+CUdevice deviceAt(const Driver& driver, std::size_t index) {
+  CUdevice device = 0;
+  KILN_CU(driver, cuDeviceGet, &device, static_cast<int>(index));
+  return device;
+}
+
+class Backend final : public backend::Backend {
+ public:
+  [[nodiscard]] std::string name() const override { return "cuda"; }
+  [[nodiscard]] std::unique_ptr<backend::Compiler> createCompiler(
+      const Config& config) const override {
+    return makeCompiler(config);
+  }
+
+  [[nodiscard]] std::vector<DeviceInfo> devices() const override {
+    const Driver& driver = Driver::get();
+    int count = 0;
+    KILN_CU(driver, cuDeviceGetCount, &count);
+    std::vector<DeviceInfo> all;
+    while (std::ssize(all) < count)
+      all.push_back(describeDevice(driver, deviceAt(driver, all.size())));
+    return all;
+  }
+
+  [[nodiscard]] std::unique_ptr<backend::Device> open(std::size_t index) const override {
+    return std::make_unique<CudaDevice>(deviceAt(Driver::get(), index));
+  }
+};
+
+const CudaContext& cudaContext(const Context& context) {
+  return static_cast<const CudaDevice&>(*context.device).context();
+}
+
+std::size_t indexOf(const CudaDevice& device) {
+  return static_cast<std::size_t>(device.context().device);
+}
+
+}  // namespace
+
+std::shared_ptr<backend::Backend> makeBackend() { return std::make_shared<Backend>(); }
+
+}  // namespace detail::cuda
+
+using namespace detail;
+using namespace detail::cuda;
+
+std::shared_ptr<ModuleState> detail::wrapCudaModule(NativeHandle module, NativeHandle /*kernel*/) {
+  CUcontext current = nullptr;
+  KILN_CU(Driver::get(), cuCtxGetCurrent, &current);
+  if (current == nullptr)
+    fail(ErrorCode::invalidArgument, "to wrap a CUmodule, make its context current");
+  auto own = std::make_unique<CudaDevice>(current);
+  const std::string id = deviceId("cuda", indexOf(*own));
+  std::unique_ptr<backend::Device> device = std::move(own);
+  const auto context = Context::of(device, "cuda", id);
+  return ModuleState::wrap(context,
+                           wrapModule(cudaContext(*context), static_cast<CUmodule>(module)));
+}
+
+Device kiln::cuda::adopt(const Engine& engine, CUcontext context) {
+  auto device = std::make_unique<CudaDevice>(context);
+  const std::size_t index = indexOf(*device);
+  return adoptDevice(engine, "cuda", index, std::move(device));
+}
+
+Stream kiln::cuda::adopt(const Device& device, CUstream stream) {
+  const CudaContext& context = cudaContext(*contextOf(device, "cuda"));
+  if (stream == CU_STREAM_PER_THREAD) {
+    fail(ErrorCode::invalidArgument,
+         "the per-thread stream cannot be adopted: Kiln orders work from any thread");
+  }
+  if (stream == nullptr) stream = CU_STREAM_LEGACY;
+  return adoptStream(device, stream, [&] { return wrapStream(context, stream); });
+}
+
+Event kiln::cuda::adopt(const Device& device, CUevent event) {
+  if (event == nullptr) fail(ErrorCode::invalidArgument, "the CUevent is null");
+  return adoptEvent(device, wrapEvent(cudaContext(*contextOf(device, "cuda")), event));
+}
+
+}  // namespace kiln

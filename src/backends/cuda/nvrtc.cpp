@@ -1,0 +1,165 @@
+#include "backends/cuda/nvrtc.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "support/environment.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/process_life.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail::cuda {
+namespace {
+
+std::vector<std::string> toolkitRoots() {
+  std::vector<std::string> roots{environment("CUDA_HOME"), environment("CUDA_PATH"),
+                                 environment("CONDA_PREFIX"), KILN_CUDA_ROOT, "/usr/local/cuda"};
+  std::erase(roots, "");
+  return roots;
+}
+
+std::string searchNvrtc() {
+  std::vector<std::string> dirs;
+  const std::string libraryPath = environment("LD_LIBRARY_PATH");
+  for (const std::string_view dir : split(libraryPath, ':')) dirs.emplace_back(dir);
+  for (const std::string& root : toolkitRoots())
+    dirs.insert(dirs.end(), {root + "/lib64", root + "/lib"});
+  dirs.insert(dirs.end(),
+              {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"});
+  for (const std::string& dir : dirs) {
+    for (const char* name : {"/libnvrtc.so.13", "/libnvrtc.so.12"}) {
+      if (isRegularFile(dir + name)) return dir + name;
+    }
+  }
+  return findLoadedLibrary("libnvrtc.so");
+}
+
+// NVRTC opens its companion by name alone, which fails outside the loader's search path.
+void openBuiltins(const std::string& nvrtc, int version) {
+  const std::string path =
+      fmt::format("{}/libnvrtc-builtins.so.{}.{}", parentOf(nvrtc), version / 10, version % 10);
+  if (isRegularFile(path)) static_cast<void>(SharedLibrary(path, "NVRTC's built-ins"));
+}
+
+template <class T, class F>
+std::vector<const char*> pointersTo(const std::vector<T>& items, F text) {
+  std::vector<const char*> pointers;
+  pointers.reserve(items.size());
+  for (const T& item : items) pointers.push_back(std::invoke(text, item).c_str());
+  return pointers;
+}
+
+}  // namespace
+
+Toolkit Toolkit::find(const std::string& setting) {
+  Toolkit toolkit{setting.empty() ? searchNvrtc() : setting, "/nonexistent/cuda/include"};
+  std::error_code missing;
+  toolkit.nvrtc = std::filesystem::canonical(toolkit.nvrtc, missing);
+
+  std::vector<std::string> roots = toolkitRoots();
+  if (!toolkit.nvrtc.empty()) {
+    // The layouts of NVIDIA's installers, of its Python wheels, and of Debian.
+    const std::string root = parentOf(parentOf(toolkit.nvrtc));
+    roots.insert(roots.begin(), {root, parentOf(root) + "/cuda_runtime", parentOf(root)});
+  }
+  for (const std::string& root : roots) {
+    if (!isRegularFile(root + "/include/cuda_fp16.h")) continue;
+    toolkit.includeDir = absolutePath(root + "/include");
+    break;
+  }
+  return toolkit;
+}
+
+const Nvrtc& Nvrtc::open(const std::string& path) {
+  static Immortal<std::pair<Mutex, std::map<std::string, Nvrtc>>> opened;
+  const Lock lock(opened->first);
+  return opened->second.try_emplace(path, path).first->second;
+}
+
+Nvrtc::Nvrtc(const std::string& path) : library_(path, "NVRTC") {
+  library_.require(create_, "nvrtcCreateProgram");
+  library_.require(destroy_, "nvrtcDestroyProgram");
+  library_.require(addName_, "nvrtcAddNameExpression");
+  library_.require(loweredName_, "nvrtcGetLoweredName");
+  library_.require(compile_, "nvrtcCompileProgram");
+  library_.require(errorString_, "nvrtcGetErrorString");
+  library_.require(log_.size, "nvrtcGetProgramLogSize");
+  library_.require(log_.bytes, "nvrtcGetProgramLog");
+  library_.require(ptx_.size, "nvrtcGetPTXSize");
+  library_.require(ptx_.bytes, "nvrtcGetPTX");
+  library_.require(cubin_.size, "nvrtcGetCUBINSize");
+  library_.require(cubin_.bytes, "nvrtcGetCUBIN");
+  library_.find(pchStatus_, "nvrtcGetPCHCreateStatus");
+  library_.find(pchHeapNeeded_, "nvrtcGetPCHHeapSizeRequired");
+  library_.find(setPchHeapSize_, "nvrtcSetPCHHeapSize");
+
+  decltype(&nvrtcVersion) version = nullptr;
+  decltype(&nvrtcGetNumSupportedArchs) countArchitectures = nullptr;
+  decltype(&nvrtcGetSupportedArchs) listArchitectures = nullptr;
+  library_.require(version, "nvrtcVersion");
+  library_.require(countArchitectures, "nvrtcGetNumSupportedArchs");
+  library_.require(listArchitectures, "nvrtcGetSupportedArchs");
+  int major = 0;
+  int minor = 0;
+  int count = 0;
+  check(version(&major, &minor));
+  check(countArchitectures(&count));
+  version_ = 10 * major + minor;
+  capabilities_.resize(static_cast<std::size_t>(count));
+  check(listArchitectures(capabilities_.data()));
+  std::ranges::sort(capabilities_);
+  openBuiltins(path, version_);
+  watchForExit();
+}
+
+void Nvrtc::check(nvrtcResult result) const {
+  if (result != NVRTC_SUCCESS)
+    throw CompileError(fmt::format("NVRTC failed with {}", errorString_(result)), "");
+}
+
+Nvrtc::Result Nvrtc::compile(const std::string& text, const backend::Recipe& recipe,
+                             const std::vector<std::string>& options) const {
+  nvrtcProgram program = nullptr;
+  check(create_(&program, text.c_str(), "kiln.cu", static_cast<int>(recipe.headers.size()),
+                pointersTo(recipe.headers, &backend::File::text).data(),
+                pointersTo(recipe.headers, &backend::File::name).data()));
+  const auto destroy = [this](nvrtcProgram* owned) { destroy_(owned); };
+  const std::unique_ptr<nvrtcProgram, decltype(destroy)> owner(&program, destroy);
+  for (const std::string& name : recipe.names) check(addName_(program, name.c_str()));
+
+  const auto get = [&](const Getter& getter, bool isText) {
+    std::size_t size = 0;
+    check(getter.size(program, &size));
+    std::string bytes(size, '\0');
+    if (size != 0) check(getter.bytes(program, bytes.data()));
+    if (isText && size != 0) bytes.pop_back();
+    return bytes;
+  };
+  Result result;
+  const nvrtcResult status = compile_(program, static_cast<int>(options.size()),
+                                      pointersTo(options, std::identity()).data());
+  result.succeeded = status == NVRTC_SUCCESS;
+  result.log = get(log_, true);
+  if (!result.succeeded) {
+    if (trim(result.log).empty()) result.log = errorString_(status);
+    return result;
+  }
+  result.ptx = get(ptx_, true);
+  result.cubin = get(cubin_, false);
+  for (const std::string& name : recipe.names) {
+    const char* lowered = nullptr;
+    check(loweredName_(program, name.c_str(), &lowered));
+    result.loweredNames.emplace_back(lowered);
+  }
+  if (hasPch()) {
+    constexpr int heapExhausted = 14;  // NVRTC_ERROR_PCH_CREATE_HEAP_EXHAUSTED
+    const int pch = pchStatus_(program);
+    result.madePch = pch == NVRTC_SUCCESS;
+    if (pch == heapExhausted) pchHeapNeeded_(program, &result.pchHeapNeeded);
+  }
+  return result;
+}
+
+}  // namespace kiln::detail::cuda

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <nvrtc.h>
+
+#include <kiln/backend/compiler.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "support/shared_library.hpp"
+
+namespace kiln::detail::cuda {
+
+/// Where the toolkit is. Finding it opens nothing.
+struct Toolkit {
+  std::string nvrtc;       ///< Empty if there is none.
+  std::string includeDir;  ///< A path that does not exist, if there are no headers.
+
+  /// Takes NVRTC from `setting` if that is not empty, and the headers that go with it.
+  static Toolkit find(const std::string& setting);
+};
+
+/// The NVRTC library, opened.
+class Nvrtc {
+ public:
+  /// The library at `path`, opened once in the process. Throws `unavailable`.
+  static const Nvrtc& open(const std::string& path);
+  explicit Nvrtc(const std::string& path);
+
+  struct Result {
+    bool succeeded = false;
+    std::string log;
+    std::string ptx;
+    std::string cubin;
+    std::vector<std::string> loweredNames;  ///< One for each of the recipe's names.
+    bool madePch = false;
+    std::size_t pchHeapNeeded = 0;  ///< Set if a PCH was not made for lack of it.
+  };
+  /// Compiles `text` with the headers and names of `recipe`.
+  [[nodiscard]] Result compile(const std::string& text, const backend::Recipe& recipe,
+                               const std::vector<std::string>& options) const;
+  /// Resizes the memory for precompiled headers, which makes all of them useless.
+  void setPchHeapSize(std::size_t bytes) const { setPchHeapSize_(bytes); }
+
+  /// Such as 130 for 13.0.
+  [[nodiscard]] int version() const { return version_; }
+  /// The compute capabilities that it compiles for, in rising order.
+  [[nodiscard]] const std::vector<int>& capabilities() const { return capabilities_; }
+  [[nodiscard]] bool hasPch() const { return pchStatus_ != nullptr; }
+
+ private:
+  void check(nvrtcResult result) const;
+
+  SharedLibrary library_;
+  int version_ = 0;
+  std::vector<int> capabilities_;
+  decltype(&nvrtcCreateProgram) create_{};
+  decltype(&nvrtcDestroyProgram) destroy_{};
+  decltype(&nvrtcAddNameExpression) addName_{};
+  decltype(&nvrtcGetLoweredName) loweredName_{};
+  decltype(&nvrtcCompileProgram) compile_{};
+  decltype(&nvrtcGetErrorString) errorString_{};
+  struct Getter {
+    nvrtcResult (*size)(nvrtcProgram, std::size_t*);
+    nvrtcResult (*bytes)(nvrtcProgram, char*);
+  };
+  Getter log_{}, ptx_{}, cubin_{};
+  // From 12.8 on.
+  nvrtcResult (*pchStatus_)(nvrtcProgram){};
+  nvrtcResult (*pchHeapNeeded_)(nvrtcProgram, std::size_t*){};
+  nvrtcResult (*setPchHeapSize_)(std::size_t){};
+};
+
+}  // namespace kiln::detail::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+
+#include "backends/cuda/nvrtc.hpp"
+#include "support/files.hpp"
+#include "support/hasher.hpp"
+
+namespace kiln::detail::cuda {
+
+/// A compile, with the files that it depends on.
+struct Tracked {
+  Nvrtc::Result result;
+  std::vector<backend::FileUse> files;
+};
+
+/// Compiles `text` under an OpenWatch. Files under `ignoredDir` are left out.
+Tracked compileTracked(const Nvrtc& nvrtc, const std::string& text, const backend::Recipe& recipe,
+                       const std::vector<std::string>& options, const std::string& ignoredDir = {});
+
+/// A worker's precompiled headers. One covers a recipe's defines and the `#include` lines with
+/// which its first source starts, in the order written, so the compiler sees the same tokens with
+/// it as without. NVRTC's files work only in the process that made them. Not thread-safe.
+class PrecompiledHeaders {
+ public:
+  /// Compiles with a precompiled header, making it if need be. Nothing if the recipe does not gain
+  /// from one or fails with it: the plain compile then gives the result, or the log.
+  std::optional<Tracked> compile(const Nvrtc& nvrtc, const backend::Recipe& recipe,
+                                 std::vector<std::string> options);
+
+ private:
+  struct Header {
+    Digest key;
+    std::string path;
+    std::vector<backend::FileUse> files;
+    Digest filesState;
+  };
+  void discard(std::list<Header>::iterator header);
+
+  std::optional<TempDir> folder_;
+  std::list<Header> headers_;            // The most recently used is first.
+  std::map<Digest, unsigned> unreused_;  // By family: how many were made since one was reused.
+};
+
+}  // namespace kiln::detail::cuda

@@ -1,0 +1,109 @@
+#include "backends/cuda/ptx.hpp"
+
+#include <fmt/core.h>
+
+#include "backends/common/c_names.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail::cuda {
+namespace {
+
+using backend::Parameter;
+constexpr auto npos = std::string_view::npos;
+
+std::string_view between(std::string_view text, std::string_view before, std::string_view after) {
+  const std::size_t start = text.find(before);
+  if (start == npos) return {};
+  text.remove_prefix(start + before.size());
+  return trim(text.substr(0, text.find_first_of(after)));
+}
+
+// Looks for "ld.param.u64 %rd1, [NAME];" and then "cvta.to.global.u64 %rd2, %rd1;".
+bool isUsedAsPointer(std::string_view body, std::string_view name) {
+  const std::size_t load = body.find(fmt::format(", [{}];", name));
+  const std::size_t start = load != npos ? body.rfind('%', load) : npos;
+  if (start == npos) return false;
+  const std::string use = fmt::format(", {};", body.substr(start, load - start));
+  for (std::size_t at = body.find(use); at != npos; at = body.find(use, at + 1)) {
+    const std::size_t line = body.rfind('\n', at) + 1;
+    if (contains(body.substr(line, at - line), "cvta.to.global")) return true;
+  }
+  return false;
+}
+
+// From ".param .u32 NAME" or ".param .align 8 .b8 NAME[16]".
+Parameter parseParameter(std::string_view declaration, std::string_view body) {
+  Parameter parameter{Parameter::Kind::value, Scalar::unknown, 0, {}};
+  std::string_view name;
+  char form = 'b';
+  for (const std::string_view word : split(trim(declaration), ' ')) {
+    name = word;
+    if (word.size() < 3 || word[0] != '.') continue;
+    if (const auto bits = parseUnsigned(word.substr(2)); bits && *bits <= 128) {
+      form = word[1];
+      parameter.size = static_cast<std::uint32_t>(*bits / 8);
+    }
+  }
+  if (const auto count = parseUnsigned(between(name, "[", "]"))) {
+    parameter.size *= static_cast<std::uint32_t>(*count);
+  } else if (form == 'f' && parameter.size >= 4) {
+    parameter.scalar = parameter.size == 4 ? Scalar::float32 : Scalar::float64;
+  } else if (parameter.size == 8) {
+    parameter.kind = contains(declaration, ".ptr") || isUsedAsPointer(body, name)
+                         ? Parameter::Kind::pointer
+                     : form == 'b' ? Parameter::Kind::unknown
+                                   : Parameter::Kind::integerOrPointer;
+  } else if (form != 'b' && parameter.size == 4) {
+    parameter.scalar = Scalar::int32;
+  }
+  return parameter;
+}
+
+backend::KernelSymbol parseEntry(std::string_view entry) {
+  const std::string symbol(trim(entry.substr(0, entry.find_first_of("(\n"))));
+  std::vector<Parameter> parameters;
+  for (const std::string_view declaration :
+       split(between(entry.substr(0, entry.find('{')), "(", ")"), ',')) {
+    parameters.push_back(parseParameter(declaration, entry));
+  }
+  const auto demangled = demangleFunction(symbol);
+  if (!demangled) return {symbol, symbol, std::move(parameters)};
+
+  for (std::size_t i = 0;
+       i < parameters.size() && parameters.size() == demangled->parameterTypes.size(); ++i) {
+    Parameter typed = parameterOfType(demangled->parameterTypes[i]);
+    // A type that depends on a template's, such as T::type, shows only in the PTX.
+    if (typed.size == parameters[i].size)
+      parameters[i] = std::move(typed);
+    else
+      parameters[i].type = std::move(typed.type);
+  }
+  return {demangled->name, symbol, std::move(parameters)};
+}
+
+}  // namespace
+
+std::vector<backend::KernelSymbol> kernelsInPtx(std::string_view ptx) {
+  constexpr std::string_view keyword = ".entry ";
+  std::vector<backend::KernelSymbol> kernels;
+  for (std::size_t at = ptx.find(keyword); at != npos; at = ptx.find(keyword, at + 1)) {
+    const std::size_t lineStart = ptx.rfind('\n', at) + 1;
+    const std::string_view linkage = trim(ptx.substr(lineStart, at - lineStart));
+    if (!linkage.empty() && linkage != ".visible" && linkage != ".weak") continue;
+    const std::size_t start = at + keyword.size();
+    const std::string_view entry = ptx.substr(start, ptx.find(keyword, start) - start);
+    if (entry.find('{') < entry.find(';'))
+      kernels.push_back(parseEntry(entry));  // Else a declaration.
+  }
+  return kernels;
+}
+
+std::string_view ptxVersion(std::string_view ptx) {
+  return ptx.starts_with(
+             "\x7F"
+             "ELF")
+             ? ""
+             : between(ptx.substr(0, 4096), ".version ", "\n");
+}
+
+}  // namespace kiln::detail::cuda

@@ -1,0 +1,114 @@
+#include "backends/host/backend.hpp"
+
+#include <unistd.h>
+
+#include <climits>
+#include <cstdlib>
+#include <kiln/host.hpp>
+
+#include "backends/host/cpu.hpp"
+#include "backends/host/entry_points.hpp"
+#include "backends/host/module.hpp"
+#include "backends/host/stream.hpp"
+#include "runtime/adoption.hpp"
+#include "support/environment.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+namespace host {
+namespace {
+
+class Memory final : public backend::Memory {
+ public:
+  Memory(void* address, bool owned) : address_(address), owned_(owned) {}
+  ~Memory() override {
+    if (owned_) std::free(address_);  // NOLINT(*-no-malloc): DeviceArray::release promises this.
+  }
+  [[nodiscard]] NativeHandle native() const override { return address_; }
+  void release() override { owned_ = false; }
+
+ private:
+  void* address_;
+  bool owned_;
+};
+
+DeviceInfo describeHost() {
+  DeviceInfo info;
+  info.name = cpuName();
+  info.platform = "C++ and OpenMP";
+  info.target = nativeTarget();
+  info.memoryBytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  info.computeUnits = usableCores();
+  info.maxBlockThreads = 1U << 16U;
+  info.maxBlock = {info.maxBlockThreads, info.maxBlockThreads, info.maxBlockThreads};
+  info.maxGrid = {INT_MAX, 65535, 65535};
+  return info;
+}
+
+class Device final : public backend::Device {
+ public:
+  [[nodiscard]] DeviceInfo info() const override { return describeHost(); }
+  [[nodiscard]] Addressing addressing() const override { return Addressing::host; }
+  [[nodiscard]] std::uint64_t contextId() const override { return 1; }
+  [[nodiscard]] std::optional<int> rank(std::string_view target) const override {
+    return rankTarget(target);
+  }
+
+  std::unique_ptr<backend::Module> load(const backend::Binary& binary,
+                                        const std::string& dumpedAt) override {
+    return loadModule(binary, dumpedAt);
+  }
+  std::unique_ptr<backend::Stream> createStream() override { return makeStream(); }
+
+  std::unique_ptr<backend::Memory> allocate(std::size_t bytes) override {
+    void* address = nullptr;
+    if (posix_memalign(&address, 64, bytes) != 0)
+      fail(ErrorCode::outOfMemory, "the host is out of memory");
+    return std::make_unique<Memory>(address, true);
+  }
+  std::unique_ptr<backend::Memory> adoptMemory(NativeHandle memory, std::size_t) override {
+    return std::make_unique<Memory>(memory, true);
+  }
+  std::unique_ptr<backend::Memory> pin(void* data, std::size_t bytes) override {
+    return data != nullptr ? std::make_unique<Memory>(data, false) : allocate(bytes);
+  }
+};
+
+class Backend final : public backend::Backend {
+ public:
+  [[nodiscard]] std::string name() const override { return "host"; }
+  [[nodiscard]] std::unique_ptr<backend::Compiler> createCompiler(
+      const Config& config) const override {
+    return makeCompiler(config);
+  }
+  [[nodiscard]] std::vector<DeviceInfo> devices() const override { return {describeHost()}; }
+  [[nodiscard]] std::unique_ptr<backend::Device> open(std::size_t) const override {
+    static std::once_flag watching;
+    std::call_once(watching, watchForExit);
+    return std::make_unique<Device>();
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<backend::Backend> makeBackend() { return std::make_shared<Backend>(); }
+
+}  // namespace host
+
+std::shared_ptr<ModuleState> wrapHostModule(NativeHandle module, NativeHandle /*kernel*/) {
+  auto device = host::Backend().open(0);
+  return ModuleState::wrap(Context::of(device, "host", "host"), host::wrapModule(module));
+}
+
+Kernel wrapHostFunction(const Device& device, std::string_view name, kiln_host::Entry entry,
+                        std::span<const kiln_host::Parameter> parameters) {
+  ModuleSource source;
+  source.label = name;
+  source.binary.kernels = {{source.label, "entry", host::signatureOf(parameters)}};
+  auto module =
+      ModuleState::wrap(contextOf(device, "host"), host::wrapEntry(entry), std::move(source));
+  FunctionState& function = module->requireFunction(name);
+  return Access::kernel(makeHandle(std::move(module), &function));
+}
+
+}  // namespace kiln::detail

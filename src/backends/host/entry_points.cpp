@@ -1,0 +1,94 @@
+#include "backends/host/entry_points.hpp"
+
+#include "builtin/host_abi.hpp"
+#include "support/fail.hpp"
+#include "support/wire.hpp"
+
+namespace kiln::detail::host {
+namespace {
+
+constexpr std::string_view mark = "kiln signature 1";
+
+constexpr std::string_view missingOnTheHost = R"(
+#define KILN_HOST_LACKS_(text) _Pragma(#text)
+#define __syncthreads() KILN_HOST_LACKS_(GCC error "the host has no barriers: it runs a block's threads one after another")
+#define __shared__ KILN_HOST_LACKS_(GCC error "the host has no shared memory: it runs a block's threads one after another")
+#define __global__ KILN_HOST_LACKS_(GCC error "the host compiles C++, not CUDA: use KILN_KERNEL from <kiln/portable.h>")
+#define __kernel KILN_HOST_LACKS_(GCC error "the host compiles C++, not OpenCL C: use KILN_KERNEL from <kiln/portable.h>")
+namespace kiln_host {
+template <unsigned size> struct Signature { char mark[16]; unsigned index, count; Parameter parameters[size]; };
+template <class Kernel> constexpr Signature<Kernel::count + 1> signatureOf(const char* mark, unsigned index) {
+  Signature<Kernel::count + 1> result{{}, index, Kernel::count, {}};
+  for (unsigned i = 0; i < 16 && Kernel::possible; ++i) result.mark[i] = mark[i];
+  for (unsigned i = 0; i < Kernel::count; ++i) result.parameters[i] = Kernel::parameters[i];
+  return result;
+}
+}
+)";
+
+}  // namespace
+
+std::string prelude() {
+  // Static, so that the compiler sees that no pointer can alias the position.
+  return fmt::format(
+      "#line 1 \"<kiln>\"\n#define KILN_HOST_POSITION __attribute__((unused)) static "
+      "thread_local\n{}{}",
+      builtin::host_abi.text(), missingOnTheHost);
+}
+
+std::string entryPoints(const std::vector<std::string>& names, std::size_t required) {
+  std::string code = "#line 1 \"<kernel names>\"\n";
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    code += fmt::format(
+        "using kiln_kernel_{0} = ::kiln_host::Adapter<&{1}>;\n"
+        "extern \"C\" void kiln_entry_{0}(const ::kiln_host::Launch* kiln_l, long long kiln_f, "
+        "long long kiln_e)"
+        " {{ kiln_kernel_{0}::run(kiln_l, kiln_f, kiln_e); }}\n"
+        "extern \"C\" constexpr auto kiln_signature_{0} = "
+        "::kiln_host::signatureOf<kiln_kernel_{0}>(\"{2}\", {0});\n",
+        i, names[i], mark);
+    if (i < required) {
+      code += fmt::format(
+          "static_assert(kiln_kernel_{}::possible, \"a kernel returns void, and takes "
+          "pointers and plain values\");\n",
+          i);
+    }
+  }
+  return code;
+}
+
+std::vector<backend::Parameter> signatureOf(std::span<const kiln_host::Parameter> parameters) {
+  using Kind = backend::Parameter::Kind;
+  std::vector<backend::Parameter> signature;
+  for (const kiln_host::Parameter& parameter : parameters) {
+    const bool known = parameter.scalar <= static_cast<unsigned>(Scalar::float64);
+    signature.push_back({parameter.isPointer != 0 ? Kind::pointer : Kind::value,
+                         known ? static_cast<Scalar>(parameter.scalar) : Scalar::unknown,
+                         parameter.size,
+                         {}});
+  }
+  return signature;
+}
+
+std::vector<backend::KernelSymbol> readKernels(std::string_view library,
+                                               const std::vector<std::string>& names) {
+  std::vector<backend::KernelSymbol> kernels(names.size());
+  for (std::size_t at = library.find(mark); at != std::string_view::npos;
+       at = library.find(mark, at + 1)) {
+    Reader in(library.substr(at + mark.size()));
+    // Debug information may repeat the mark, with anything after it.
+    quietly([&] {
+      const auto index = in.get<std::uint32_t>();
+      if (index >= names.size() || kernels[index].signature) return;
+      const auto parameters = in.list([&] {
+        return kiln_host::Parameter{in.get<std::uint32_t>(), in.get<std::uint32_t>(),
+                                    in.get<std::uint32_t>()};
+      });
+      kernels[index] = {names[index], fmt::format("kiln_entry_{}", index), signatureOf(parameters)};
+    });
+  }
+  std::erase_if(kernels, [](const auto& kernel) { return !kernel.signature; });
+  return kernels;
+}
+
+}  // namespace kiln::detail::host

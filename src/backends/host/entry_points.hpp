@@ -1,0 +1,26 @@
+#pragma once
+
+#include <kiln/backend/compiler.hpp>
+#include <kiln/detail/host_abi.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+/// The code that Kiln puts around a host source, and how it is read back from the library.
+namespace kiln::detail::host {
+
+/// What comes before the sources.
+std::string prelude();
+
+/// An entry point and a signature for each of `names`. The first `required` must be kernels; the
+/// others are left out if they are not.
+std::string entryPoints(const std::vector<std::string>& names, std::size_t required);
+
+/// The kernels in `library`, built with the entry points of `names`. It reads the bytes and loads
+/// nothing, so it runs no user code and works for any CPU.
+std::vector<backend::KernelSymbol> readKernels(std::string_view library,
+                                               const std::vector<std::string>& names);
+
+std::vector<backend::Parameter> signatureOf(std::span<const kiln_host::Parameter> parameters);
+
+}  // namespace kiln::detail::host

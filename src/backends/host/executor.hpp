@@ -1,0 +1,71 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <kiln/backend.hpp>
+#include <kiln/detail/host_abi.hpp>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace kiln::detail::host {
+
+/// The thread behind one host stream. It runs launches and other tasks in order. The queue's
+/// storage is reused, so a launch allocates nothing.
+class Executor {
+ public:
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
+
+  void launch(kiln_host::Entry entry, const LaunchShape& shape, std::span<const Argument> args);
+  /// Queues `task`, which gets the first failure so far.
+  void run(std::function<void(const Status&)> task);
+  [[nodiscard]] bool isIdle();
+  /// Waits for the work queued so far, and hands over the first failure.
+  Status drain();
+
+ private:
+  struct Command {
+    kiln_host::Entry entry = nullptr;
+    kiln_host::Launch launch{};
+    std::size_t firstArgument = 0;
+    std::size_t arguments = 0;
+    std::function<void(const Status&)> task;
+  };
+  struct alignas(64) Line {
+    std::array<std::byte, 64> bytes;
+  };
+  struct Batch {
+    std::vector<Command> commands;
+    std::vector<std::size_t> offsets;  // Of each argument in `values`.
+    std::vector<Line> values;
+    std::size_t used = 0;
+
+    Batch();
+    [[nodiscard]] bool hasRoom(std::size_t arguments, std::size_t bytes) const;
+  };
+  // The thread holds this too, since a task may destroy the Executor.
+  struct Shared {
+    std::mutex mutex;
+    std::condition_variable work;
+    std::condition_variable progress;
+    Batch waiting;
+    std::uint64_t queued = 0;
+    std::uint64_t finished = 0;
+    Status failure;
+    std::thread::id thread;
+    bool started = false;
+    bool closed = false;
+
+    void serve();
+  };
+
+  std::unique_lock<std::mutex> lockWithRoom(std::size_t arguments, std::size_t bytes);
+
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
+}  // namespace kiln::detail::host

@@ -1,0 +1,111 @@
+#include "backends/opencl/platform.hpp"
+
+#include <algorithm>
+#include <kiln/status.hpp>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail::opencl {
+namespace {
+
+std::string_view nameOf(cl_int result) {
+#define KILN_NAME(code) \
+  case code: return #code;
+  switch (result) {
+    // clang-format off
+    KILN_NAME(CL_DEVICE_NOT_AVAILABLE) KILN_NAME(CL_COMPILER_NOT_AVAILABLE)
+    KILN_NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE) KILN_NAME(CL_OUT_OF_RESOURCES)
+    KILN_NAME(CL_OUT_OF_HOST_MEMORY) KILN_NAME(CL_MEM_COPY_OVERLAP)
+    KILN_NAME(CL_BUILD_PROGRAM_FAILURE) KILN_NAME(CL_MISALIGNED_SUB_BUFFER_OFFSET)
+    KILN_NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) KILN_NAME(CL_INVALID_VALUE)
+    KILN_NAME(CL_INVALID_DEVICE) KILN_NAME(CL_INVALID_CONTEXT) KILN_NAME(CL_INVALID_COMMAND_QUEUE)
+    KILN_NAME(CL_INVALID_MEM_OBJECT) KILN_NAME(CL_INVALID_BINARY)
+    KILN_NAME(CL_INVALID_BUILD_OPTIONS) KILN_NAME(CL_INVALID_KERNEL_NAME)
+    KILN_NAME(CL_INVALID_ARG_INDEX) KILN_NAME(CL_INVALID_ARG_VALUE) KILN_NAME(CL_INVALID_ARG_SIZE)
+    KILN_NAME(CL_INVALID_KERNEL_ARGS) KILN_NAME(CL_INVALID_WORK_DIMENSION)
+    KILN_NAME(CL_INVALID_WORK_GROUP_SIZE) KILN_NAME(CL_INVALID_WORK_ITEM_SIZE)
+    KILN_NAME(CL_INVALID_GLOBAL_WORK_SIZE) KILN_NAME(CL_INVALID_EVENT_WAIT_LIST)
+    KILN_NAME(CL_INVALID_OPERATION) KILN_NAME(CL_INVALID_BUFFER_SIZE)
+        // clang-format on
+        default : return "an error";
+  }
+#undef KILN_NAME
+}
+
+bool isGpu(const cl::Device& device) {
+  return (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
+}
+
+// Drivers pad their strings with spaces or NULs.
+std::string clean(const std::string& text) {
+  return std::string(trim(text.substr(0, text.find('\0'))));
+}
+
+cl::Platform platformOf(const cl::Device& device) {
+  return cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>());
+}
+
+std::vector<cl::Device> findDevices() {
+  std::vector<cl::Platform> platforms;
+  if (cl::Platform::get(&platforms) != CL_SUCCESS || platforms.empty()) {
+    fail(ErrorCode::unavailable,
+         "no OpenCL driver is installed; pocl-opencl-icd is one for the CPU");
+  }
+  std::vector<cl::Device> all;
+  for (const cl::Platform& platform : platforms) {
+    std::vector<cl::Device> devices;
+    platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+    all.insert(all.end(), devices.begin(), devices.end());
+  }
+  std::stable_partition(all.begin(), all.end(), isGpu);
+  watchForExit();
+  return all;
+}
+
+}  // namespace
+
+void raise(cl_int result, std::string_view call) {
+  const bool isFull = result == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+                      result == CL_OUT_OF_HOST_MEMORY || result == CL_INVALID_BUFFER_SIZE;
+  const bool refused =
+      result <= CL_INVALID_VALUE && result > -100 && result != CL_INVALID_COMMAND_QUEUE;
+  fail(isFull    ? ErrorCode::outOfMemory
+       : refused ? ErrorCode::invalidArgument
+                 : ErrorCode::deviceFailure,
+       "{} failed with {} ({})", call, nameOf(result), result);
+}
+
+const std::vector<cl::Device>& allDevices() {
+  static const DriverLife life;
+  static Immortal<Expected<std::vector<cl::Device>>> devices(attempt(findDevices));
+  if (devices->ok() && life.isInherited()) {
+    fail(ErrorCode::unavailable, "OpenCL was opened before a fork, and does not survive one");
+  }
+  return devices->value();
+}
+
+std::string targetOf(const cl::Device& device) {
+  return fmt::format("{} [{}; driver {}]", clean(device.getInfo<CL_DEVICE_NAME>()),
+                     clean(platformOf(device).getInfo<CL_PLATFORM_VERSION>()),
+                     clean(device.getInfo<CL_DRIVER_VERSION>()));
+}
+
+DeviceInfo describeDevice(const cl::Device& device) {
+  DeviceInfo info;
+  info.name = clean(device.getInfo<CL_DEVICE_NAME>());
+  info.platform = fmt::format("{} {}", clean(platformOf(device).getInfo<CL_PLATFORM_NAME>()),
+                              clean(device.getInfo<CL_DRIVER_VERSION>()));
+  info.target = targetOf(device);
+  info.isGpu = isGpu(device);
+  info.memoryBytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>();
+  info.maxSharedBytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
+  info.computeUnits = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+  info.maxBlockThreads = static_cast<unsigned>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
+  auto sizes = device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();
+  sizes.resize(3, 1);
+  info.maxBlock = {sizes[0], sizes[1], sizes[2]};
+  return info;
+}
+
+}  // namespace kiln::detail::opencl

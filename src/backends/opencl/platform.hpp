@@ -1,0 +1,50 @@
+#pragma once
+
+#include <kiln/opencl.hpp>
+#include <string_view>
+#include <vector>
+
+#include "backends/common/driver_life.hpp"
+
+namespace kiln::detail::opencl {
+
+[[noreturn]] void raise(cl_int result, std::string_view call);
+
+/// Throws an Error that says what `call` returned, unless it succeeded.
+inline void check(cl_int result, std::string_view call) {
+  if (result != CL_SUCCESS) raise(result, call);
+}
+
+/// The devices of all platforms, GPUs first. Throws `unavailable` if there is no platform.
+const std::vector<cl::Device>& allDevices();
+DeviceInfo describeDevice(const cl::Device& device);
+/// What a binary for `device` depends on: the device's model, and its platform and driver.
+std::string targetOf(const cl::Device& device);
+
+/// An OpenCL object that is left alone when its driver may no longer be called.
+template <class Wrapper>
+class Guarded : public Wrapper {
+ public:
+  explicit Guarded(Wrapper wrapper) : Wrapper(std::move(wrapper)) {}
+  Guarded(const Guarded&) = delete;
+  Guarded& operator=(const Guarded&) = delete;
+  ~Guarded() {
+    if (!canCleanUp()) (*this)() = nullptr;
+  }
+
+  [[nodiscard]] bool canCleanUp() const noexcept { return life_.canCleanUp(); }
+
+ private:
+  DriverLife life_;
+};
+
+/// Constructs a `Wrapper` from `args` and checks the error code, which comes last.
+template <class Wrapper, class... Args>
+Wrapper create(std::string_view call, Args&&... args) {
+  cl_int result = CL_SUCCESS;
+  Wrapper wrapper(std::forward<Args>(args)..., &result);
+  check(result, call);
+  return wrapper;
+}
+
+}  // namespace kiln::detail::opencl

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <kiln/backend/compiler.hpp>
+
+#include "support/wire.hpp"
+
+/// The encodings that entries, profiles and the workers' messages share. Stored formats use them,
+/// so a change needs a new format version.
+namespace kiln::detail {
+
+void write(Writer& out, const std::vector<backend::Define>& defines);
+std::vector<backend::Define> readDefines(Reader& in);
+
+void write(Writer& out, const std::vector<backend::KernelSymbol>& kernels);
+std::vector<backend::KernelSymbol> readKernels(Reader& in);
+
+void write(Writer& out, const backend::Recipe& recipe);
+backend::Recipe readRecipe(Reader& in);
+
+}  // namespace kiln::detail

@@ -1,0 +1,148 @@
+#include "cache/entry.hpp"
+
+#include "cache/codec.hpp"
+#include "support/fail.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+constexpr std::string_view magic = "KILNENTR";
+constexpr std::uint32_t formatVersion = 1;
+constexpr std::size_t checksumOffset = 16;
+constexpr std::size_t checkedOffset = 32;  // The checksum covers all from here on.
+
+// Reading a few more pages is faster than decompressing them.
+constexpr std::size_t compressCodeFrom = std::size_t{256} << 10U;
+constexpr std::size_t compressRestFrom = 1024;
+
+std::string encodeDependencies(const std::vector<Dependency>& dependencies) {
+  if (dependencies.empty()) return {};
+  Writer out;
+  out.list(dependencies, [&](const Dependency& file) {
+    out.put(file.base).put(file.index).put(file.name).put(file.kind).put(file.hash);
+  });
+  return pack(out.bytes(), compressRestFrom);
+}
+
+std::string encodeProvenance(const Provenance& provenance) {
+  const Description& recipe = provenance.description;
+  Writer out;
+  const auto putFile = [&](const FileSummary& file) {
+    out.put(file.name).put(file.hash).put(file.size);
+  };
+  out.put(recipe.backend).put(recipe.target).put(recipe.compiler);
+  out.list(recipe.sources, putFile).list(recipe.headers, putFile).put(recipe.names);
+  write(out, recipe.defines);
+  out.put(recipe.options).put(recipe.includeDirs);
+  out.put(provenance.log).put(std::int64_t{provenance.compileTime.count()});
+  return pack(out.bytes(), compressRestFrom);
+}
+
+std::string encode(const backend::Binary& binary, const std::vector<Dependency>& dependencies,
+                   const Provenance& provenance) {
+  Writer symbols;
+  write(symbols.put(binary.format), binary.kernels);
+  Writer parts;
+  parts.put(symbols.bytes()).put(pack(binary.code, compressCodeFrom));
+  parts.put(encodeDependencies(dependencies)).put(encodeProvenance(provenance));
+
+  const std::uint64_t size = Entry::headerSize + parts.bytes().size();
+  if (size > limits::entryBytes) {
+    fail(ErrorCode::limitExceeded, "the binary of {} takes {}, past the limit of {}",
+         provenance.description.label(), formatSize(size), formatSize(limits::entryBytes));
+  }
+  Writer checked;
+  checked.put(provenance.description.key()).put(size).put(std::uint64_t{0}).raw(parts.bytes());
+  Writer out;
+  out.raw(magic).put(formatVersion).put(std::uint32_t{0});
+  return out.put(Digest::of(checked.bytes())).raw(checked.bytes()).take();
+}
+
+}  // namespace
+
+void Entry::checkHeader(std::string_view header, std::uint64_t size) {
+  if (header.size() < headerSize) fail(ErrorCode::damagedData, "it is cut short");
+  Reader in(header);
+  if (in.raw(magic.size()) != magic) fail(ErrorCode::damagedData, "it is no Kiln entry");
+  if (const auto version = in.get<std::uint64_t>(); version != formatVersion) {
+    fail(ErrorCode::damagedData, "it has format {}, and this Kiln reads format {}", version,
+         formatVersion);
+  }
+  in.raw(2 * sizeof(Digest));
+  if (const auto stated = in.get<std::uint64_t>(); stated != size) {
+    fail(ErrorCode::damagedData, "it has {} bytes, and should have {}", size, stated);
+  }
+  if (size > limits::entryBytes) {
+    fail(ErrorCode::damagedData, "it is past the limit of {}", formatSize(limits::entryBytes));
+  }
+}
+
+Entry::Entry(std::string bytes) : bytes_(std::move(bytes)) {
+  checkHeader(bytes_, bytes_.size());
+  Reader in(std::string_view(bytes_).substr(checksumOffset));
+  checksum_ = in.digest();
+  if (checksum_ != Digest::of(std::string_view(bytes_).substr(checkedOffset))) {
+    fail(ErrorCode::damagedData, "its checksum is wrong");
+  }
+  key_ = in.digest();
+  static_cast<void>(parts());
+}
+
+Entry::Entry(const backend::Binary& binary, const std::vector<Dependency>& dependencies,
+             const Provenance& provenance)
+    : Entry(encode(binary, dependencies, provenance)) {}
+
+Entry::Parts Entry::parts() const {
+  Reader in(std::string_view(bytes_).substr(headerSize));
+  const Parts result{in.view(), in.view(), in.view(), in.view()};
+  in.expectEnd();
+  return result;
+}
+
+Digest Entry::dependenciesId() const noexcept {
+  const std::string_view packed = parts().dependencies;  // The constructor saw that this works.
+  return packed.empty() ? Digest{} : Digest::of(packed);
+}
+
+backend::Binary Entry::binary() const {
+  const Parts all = parts();
+  Reader in(all.symbols);
+  return {unpack(all.code), in.string(), readKernels(in)};
+}
+
+std::vector<Dependency> Entry::dependencies() const {
+  const std::string_view packed = parts().dependencies;
+  if (packed.empty()) return {};
+  const std::string bytes = unpack(packed);
+  Reader in(bytes);
+  return in.list([&] {
+    return Dependency{in.enumerator(Dependency::Base::compilerDir), in.get<std::uint32_t>(),
+                      in.string(), in.enumerator(backend::FileUse::Kind::program), in.digest()};
+  });
+}
+
+Provenance Entry::provenance() const {
+  const std::string bytes = unpack(parts().provenance);
+  Reader in(bytes);
+  const auto getFile = [&] {
+    return FileSummary{in.string(), in.digest(), in.get<std::uint64_t>()};
+  };
+  Provenance result;
+  Description& recipe = result.description;
+  recipe.backend = in.string();
+  recipe.target = in.string();
+  recipe.compiler = in.string();
+  recipe.sources = in.list(getFile);
+  recipe.headers = in.list(getFile);
+  recipe.names = in.strings();
+  recipe.defines = readDefines(in);
+  recipe.options = in.strings();
+  recipe.includeDirs = in.get<std::uint32_t>();
+  result.log = in.string();
+  result.compileTime = std::chrono::microseconds(in.get<std::int64_t>());
+  return result;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <kiln/backend/compiler.hpp>
+#include <kiln/digest.hpp>
+#include <string>
+#include <vector>
+
+namespace kiln::detail {
+
+/// A source or an in-memory header, without its text.
+struct FileSummary {
+  std::string name;
+  Digest hash;
+  std::uint64_t size = 0;
+
+  bool operator==(const FileSummary&) const = default;
+};
+
+/// All that a key covers: a recipe with hashes in place of texts and paths, and its compiler.
+/// An entry carries it, so that a miss can be explained.
+struct Description {
+  std::string backend;
+  std::string target;
+  std::string compiler;
+  std::vector<FileSummary> sources;
+  std::vector<FileSummary> headers;
+  std::vector<std::string> names;
+  std::vector<backend::Define> defines;
+  std::vector<std::string> options;
+  std::uint32_t includeDirs = 0;
+
+  Description() = default;
+  Description(const backend::Recipe& recipe, std::string compilerIdentity);
+
+  /// The hash of everything but the target and the compiler. Bundles are indexed by it, since they
+  /// serve machines that have no compiler.
+  [[nodiscard]] Digest contentKey() const;
+  /// The hash of everything.
+  [[nodiscard]] Digest key() const;
+  /// A short name for messages: its name expressions, or else its last source.
+  [[nodiscard]] std::string label() const;
+
+  bool operator==(const Description&) const = default;
+};
+
+/// One line for each thing in `wanted` that is not as in `stored`.
+std::vector<std::string> differences(const Description& wanted, const Description& stored);
+
+}  // namespace kiln::detail

@@ -1,0 +1,171 @@
+// kiln devices, kiln compile and kiln explain.
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "compile/source_text.hpp"
+#include "runtime/access.hpp"
+#include "runtime/engine_state.hpp"
+#include "support/fail.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace kiln::cli {
+
+using namespace detail;
+
+namespace {
+
+// The builds that a program would ask for: one for each template instance, one for the rest.
+std::vector<std::vector<std::string>> buildsFor(const std::vector<std::string>& kernels) {
+  std::vector<std::vector<std::string>> builds(1);
+  for (const std::string& name : kernels) {
+    if (contains(name, "<"))
+      builds.push_back({name});
+    else
+      builds[0].push_back(name);
+  }
+  if (builds.size() > 1 && builds[0].empty()) builds.erase(builds.begin());
+  return builds;
+}
+
+std::string targetOf(const Engine& engine, const BuildFlags& flags) {
+  return flags.target.empty() ? engine.defaultDevice().info().id : flags.target;
+}
+
+Json toJson(const DeviceInfo& device) {
+  return {{"id", device.id},
+          {"name", device.name},
+          {"platform", device.platform},
+          {"target", device.target},
+          {"gpu", device.isGpu},
+          {"memoryBytes", device.memoryBytes},
+          {"maxSharedBytes", device.maxSharedBytes},
+          {"computeUnits", device.computeUnits},
+          {"maxBlockThreads", device.maxBlockThreads}};
+}
+
+}  // namespace
+
+Input readInput(const std::string& file, const BuildFlags& flags) {
+  std::string text = normaliseSource(file, readFile(file, limits::sourceBytes));
+  Input input;
+  // Only when needed, so that the key is the one of a program that embeds the same file.
+  if (std::ranges::any_of(findHeaderReferences(text), [](const HeaderReference& found) {
+        return found.namesHeader() && (found.quoted || found.name.empty());
+      })) {
+    input.options.push_back(includeDir(parentOf(file)));
+  }
+  for (const std::string& define : flags.defines) input.options.emplace_back("-D" + define);
+  for (const std::string& dir : flags.includeDirs) input.options.push_back(includeDir(dir));
+  input.options.insert(input.options.end(), flags.options.begin(), flags.options.end());
+  input.source = Source(std::string(fileNameOf(file)), std::move(text));
+  return input;
+}
+
+int listDevices(const Engine& engine, bool json) {
+  Table table{{"DEVICE", "NAME", "PLATFORM", "UNITS", "MEMORY"}};
+  for (const BackendInfo& backend : engine.backends()) {
+    Json line{{"backend", backend.name}, {"devices", Json::array()}, {"problem", backend.problem}};
+    for (const DeviceInfo& device : backend.devices) {
+      line["devices"].push_back(toJson(device));
+      table.push_back({device.id, device.name, device.platform, std::to_string(device.computeUnits),
+                       formatSize(device.memoryBytes)});
+    }
+    if (!backend.problem.empty())
+      table.push_back({backend.name, "unavailable: " + backend.problem});
+    if (json) printJson(line);
+  }
+  if (!json) printTable(table);
+  return 0;
+}
+
+int compileFiles(const Engine& engine, const BuildFlags& flags, bool json) {
+  const std::string target = targetOf(engine, flags);
+  Access::state(engine, "Engine").resolveTarget(target);  // One error, not one for each file.
+  const auto builds = buildsFor(flags.kernels);
+
+  struct Outcome {
+    BuildInfo info;
+    Status status;
+  };
+  std::vector<std::vector<Outcome>> outcomes(flags.files.size(),
+                                             std::vector<Outcome>(builds.size()));
+  {
+    Progress progress("compiling", flags.files.size() * builds.size());
+    TaskPool threads(engine.config().jobs);
+    for (std::size_t file = 0; file < flags.files.size(); ++file) {
+      const auto input = std::make_shared<Expected<Input>>(
+          attempt([&] { return readInput(flags.files[file], flags); }));
+      for (std::size_t build = 0; build < builds.size(); ++build) {
+        threads.submit([&, input, &outcome = outcomes[file][build], &names = builds[build]] {
+          outcome.status = attempt([&] {
+                             outcome.info = engine.compile(target, input->value().source, names,
+                                                           input->value().options);
+                           }).status();
+          progress.advance();
+        });
+      }
+    }
+    while (!threads.drain(std::chrono::hours(1))) {
+    }
+  }
+
+  int status = 0;
+  Table table;
+  for (std::size_t file = 0; file < flags.files.size(); ++file) {
+    const std::vector<Outcome>& all = outcomes[file];
+    if (const auto failed = std::ranges::find_if(all, [](const Outcome& o) { return !o.status; });
+        failed != all.end()) {
+      printError(failed->status.message());
+      status = 1;
+      continue;
+    }
+    // A file's line speaks of its most costly build.
+    const BuildInfo& info = std::ranges::min_element(all, {}, [](const Outcome& o) {
+                              return o.info.origin != Origin::compiled;
+                            })->info;
+    if (!info.log.empty() && info.origin == Origin::compiled) printError(info.log);
+    table.push_back({flags.files[file], info.key.hex(), std::string(nameOf(info.origin))});
+    if (json)
+      printJson(
+          {{"file", flags.files[file]}, {"key", info.key.hex()}, {"origin", nameOf(info.origin)}});
+  }
+  if (!json) printTable(table);
+  return status;
+}
+
+int explainFiles(const Engine& engine, const BuildFlags& flags, bool json) {
+  EngineState& state = Access::state(engine, "Engine");
+  const std::string target = targetOf(engine, flags);
+  for (const std::string& file : flags.files) {
+    const Input input = readInput(file, flags);
+    for (const auto& names : buildsFor(flags.kernels)) {
+      const Plan plan = state.plan(target, input.source, names, input.options);
+      const auto [built, why] = state.services->builder.explain(plan);
+      if (json) {
+        printJson({{"file", file},
+                   {"key", plan.key.hex()},
+                   {"hit", built.entry != nullptr},
+                   {"origin", built.entry ? Json(nameOf(built.origin)) : Json()},
+                   {"nearest", why.nearest ? Json(why.nearest->hex()) : Json()},
+                   {"reasons", why.reasons}});
+        continue;
+      }
+      const std::string subject =
+          plan.recipe.names.empty() ? file : fmt::format("{}, {}", file, plan.label);
+      if (built.entry) {
+        print(fmt::format("{}: hit ({}), key {}\n", subject, nameOf(built.origin), plan.key.hex()));
+        continue;
+      }
+      print(fmt::format("{}: miss, key {}\n", subject, plan.key.hex()));
+      if (why.nearest)
+        print(fmt::format("  compared with the nearest entry, {}:\n", why.nearest->hex()));
+      for (const std::string& reason : why.reasons) print(fmt::format("  - {}\n", reason));
+    }
+  }
+  return 0;
+}
+
+}  // namespace kiln::cli

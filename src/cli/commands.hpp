@@ -1,0 +1,52 @@
+#pragma once
+
+#include <kiln/engine.hpp>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+/// The commands of `kiln`. Each returns the exit status.
+namespace kiln::cli {
+
+/// A mistake in the call itself, which ends with status 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// What `compile`, `explain` and `run` are told about a build.
+struct BuildFlags {
+  std::vector<std::string> files;
+  std::string target;  ///< For `run`, the device.
+  std::vector<std::string> kernels;
+  std::vector<std::string> defines;
+  std::vector<std::string> includeDirs;
+  std::vector<std::string> options;
+};
+
+struct LaunchFlags {
+  std::string grid = "1";
+  std::string block = "1";
+  std::size_t sharedBytes = 0;
+  std::vector<std::string> args;
+};
+
+/// One file, read, with the options that build it.
+struct Input {
+  Source source;
+  std::vector<Option> options;
+};
+Input readInput(const std::string& file, const BuildFlags& flags);
+
+int listDevices(const Engine& engine, bool json);
+int compileFiles(const Engine& engine, const BuildFlags& flags, bool json);
+int explainFiles(const Engine& engine, const BuildFlags& flags, bool json);
+int runKernel(const Engine& engine, const BuildFlags& flags, const LaunchFlags& launch, bool json);
+
+int cacheStats(const Config& config, bool json);
+int cacheList(const Config& config, bool json);
+int cacheShow(const Config& config, const std::string& keyPrefix, bool json);
+int cacheVerify(const Config& config, bool json);
+int cachePrune(const Config& config, bool json);
+int cacheClear(const Config& config, bool json);
+
+}  // namespace kiln::cli

@@ -1,0 +1,69 @@
+#include "cli/output.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace kiln::cli {
+namespace {
+
+void write(std::FILE* stream, std::string_view text) {
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stream));  // main checks at the end.
+}
+
+std::size_t widthOf(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; }));
+}
+
+}  // namespace
+
+void print(std::string_view text) { write(stdout, text); }
+
+void printError(std::string_view message) {
+  write(stderr, fmt::format("kiln: {}{}", message, message.ends_with('\n') ? "" : "\n"));
+}
+
+void printJson(const Json& value) {
+  print(value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+void printTable(const Table& rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i + 1 < row.size(); ++i)
+      widths[i] = std::max(widths[i], widthOf(row[i]));
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += row[i];
+      if (i + 1 < row.size()) line.append(widths[i] - widthOf(row[i]) + 2, ' ');
+    }
+    print(line + '\n');
+  }
+}
+
+Progress::Progress(std::string verb, std::size_t total)
+    : verb_(std::move(verb)), total_(total), visible_(isatty(STDERR_FILENO) != 0) {
+  draw();
+}
+
+Progress::~Progress() {
+  if (visible_) write(stderr, "\r\033[K");
+}
+
+void Progress::advance() {
+  const std::lock_guard lock(mutex_);
+  ++done_;
+  draw();
+}
+
+void Progress::draw() const {
+  if (visible_) write(stderr, fmt::format("\r{} {}/{} ", verb_, done_, total_));
+}
+
+}  // namespace kiln::cli

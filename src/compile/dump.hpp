@@ -1,0 +1,21 @@
+#pragma once
+
+#include <kiln/backend/compiler.hpp>
+#include <string>
+
+/// What KILN_DUMP_DIR writes. Each path holds a hash of the contents, so processes can share one
+/// folder, and generated sources that share a name stay apart.
+namespace kiln::detail {
+
+/// Renames each source to the path, relative to the dump folder, at which dumpSources puts it.
+/// Line information then leads a profiler or a debugger there.
+void nameSourcesForDump(backend::Recipe& recipe);
+
+/// Writes the sources and the in-memory headers.
+void dumpSources(const std::string& folder, const backend::Recipe& recipe);
+
+/// Writes the binary, and returns its path.
+std::string dumpBinary(const std::string& folder, const backend::Recipe& recipe,
+                       const backend::Binary& binary);
+
+}  // namespace kiln::detail

@@ -1,0 +1,61 @@
+#include "compile/explainer.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+constexpr std::size_t mostKnown = 10'000;
+
+bool shareASource(const Description& a, const Description& b) {
+  return std::ranges::any_of(a.sources, [&](const FileSummary& mine) {
+    return std::ranges::any_of(b.sources, [&](const FileSummary& theirs) {
+      return mine.name == theirs.name || mine.hash == theirs.hash;
+    });
+  });
+}
+
+}  // namespace
+
+void Explainer::readCache() {
+  Lock lock(mutex_);
+  if (cacheRead_) return;
+  lock.unlock();
+
+  const CacheFolder* folder = disk_.folder();
+  std::vector<CacheFile> files = folder != nullptr ? folder->scan() : std::vector<CacheFile>();
+  std::ranges::sort(files, {}, &CacheFile::lastUse);
+  std::vector<Description> stored;
+  for (std::size_t i = files.size() - std::min(files.size(), mostKnown); i < files.size(); ++i) {
+    if (files[i].key)
+      quietly([&] { stored.push_back(readEntry(files[i]).provenance().description); });
+  }
+
+  lock.lock();
+  if (!std::exchange(cacheRead_, true)) known_.insert(known_.begin(), stored.begin(), stored.end());
+}
+
+void Explainer::remember(const Description& built) {
+  const Lock lock(mutex_);
+  if (known_.size() >= 2 * mostKnown) known_.erase(known_.begin(), known_.begin() + mostKnown);
+  known_.push_back(built);
+}
+
+Explanation Explainer::explain(const Description& wanted) {
+  readCache();
+  const Lock lock(mutex_);
+  Explanation best;
+  for (const Description& stored : known_) {
+    if (!shareASource(wanted, stored)) continue;
+    std::vector<std::string> reasons = differences(wanted, stored);
+    if (reasons.empty()) return {stored.key(), {"its entry was damaged, removed or not stored"}};
+    if (!best.nearest || reasons.size() <= best.reasons.size())
+      best = {stored.key(), std::move(reasons)};
+  }
+  if (!best.nearest) best.reasons = {"the cache has no entry for " + wanted.sources.back().name};
+  return best;
+}
+
+}  // namespace kiln::detail

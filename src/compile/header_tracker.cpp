@@ -1,0 +1,162 @@
+#include "compile/header_tracker.hpp"
+
+#include <algorithm>
+#include <kiln/status.hpp>
+
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/fingerprint.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using Kind = backend::FileUse::Kind;
+using Base = Dependency::Base;
+
+std::optional<Digest> look(const std::string& path, bool isProgram) {
+  if (isProgram) return fingerprint(path);
+  const auto text = readFileIfThere(path, limits::sourceBytes);
+  return text ? std::optional(Digest::of(*text)) : std::nullopt;
+}
+
+std::string memoKey(const std::string& path, bool isProgram) {
+  return isProgram ? '!' + path : path;
+}
+
+std::string resolve(const Dependency& file, IncludeRoots roots) {
+  if (file.base == Base::root) return file.name;
+  const auto dirs = file.base == Base::includeDir ? roots.recipe : roots.compiler;
+  if (file.index >= dirs.size()) fail(ErrorCode::damagedData, "it names an unknown include folder");
+  return dirs[file.index] + '/' + file.name;
+}
+
+std::optional<std::string> nameUnder(std::string_view dir, std::string_view path) {
+  if (dir.empty() || !consume(path, dir) || !consume(path, "/")) return std::nullopt;
+  return std::string(path);
+}
+
+// Where include folders nest, there is no telling through which of them a file was found, so it is
+// named under each. The compiler's folders keep their layout, so one of those is enough.
+void addNames(std::vector<Dependency>& list, const backend::FileUse& use, Digest hash,
+              IncludeRoots roots) {
+  const std::size_t before = list.size();
+  const auto addUnder = [&](Base base, std::span<const std::string> dirs) {
+    for (std::uint32_t i = 0; i < dirs.size() && use.kind != Kind::program; ++i) {
+      const auto name = nameUnder(dirs[i], use.path);
+      if (!name) continue;
+      list.push_back({base, i, *name, use.kind, hash});
+      if (base == Base::compilerDir) return;
+    }
+  };
+  addUnder(Base::includeDir, roots.recipe);
+  addUnder(Base::compilerDir, roots.compiler);
+  if (list.size() == before) list.push_back({Base::root, 0, use.path, use.kind, hash});
+}
+
+bool changedSince(const std::string& path, std::chrono::system_clock::time_point start) {
+  const auto status = statusOf(path);
+  return !status || std::chrono::seconds(status->st_ctim.tv_sec) +
+                            std::chrono::nanoseconds(status->st_ctim.tv_nsec) >=
+                        start.time_since_epoch();
+}
+
+}  // namespace
+
+HeaderTracker::Contents HeaderTracker::recall(const std::string& path, bool isProgram) {
+  const std::string key = memoKey(path, isProgram);
+  Lock lock(mutex_);
+  if (const auto found = files_.find(key); found != files_.end()) return found->second;
+  const std::uint64_t epoch = epoch_;
+  lock.unlock();
+  const Contents contents = look(path, isProgram);
+  lock.lock();
+  if (epoch == epoch_) files_.emplace(key, contents);
+  return contents;
+}
+
+HeaderTracker::Verdict HeaderTracker::judge(const Entry& entry, IncludeRoots roots,
+                                            Strictness strictness) {
+  const bool lenient = strictness == Strictness::missingAllowed;
+  for (const Dependency& file : entry.dependencies()) {
+    const bool isProgram = file.kind == Kind::program;
+    if (isProgram && lenient) continue;
+    const std::string path = resolve(file, roots);
+    const auto now = attempt([&] { return recall(path, isProgram); });
+    if (!now) return now.status().message();
+
+    const std::string_view what = isProgram ? "the compiler" : "the header";
+    if (file.kind == Kind::absent) {
+      if (*now) return fmt::format("{} {} is new, and would be found", what, path);
+    } else if (!*now) {
+      if (!lenient) return fmt::format("{} {} is gone", what, path);
+    } else if (**now != file.hash) {
+      return fmt::format("{} {} has changed", what, path);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> HeaderTracker::findChange(const Entry& entry, IncludeRoots roots,
+                                                     Strictness strictness) {
+  const Digest dependencies = entry.dependenciesId();
+  if (dependencies == Digest{}) return std::nullopt;
+  Hasher hasher;
+  hasher.add(dependencies).add(static_cast<std::uint64_t>(strictness)).add(roots.recipe.size());
+  for (const auto dirs : {roots.recipe, roots.compiler}) {
+    for (const std::string& dir : dirs) hasher.add(dir);
+  }
+
+  Lock lock(mutex_);
+  const Digest key = hasher.add(epoch_).digest();
+  if (const auto found = verdicts_.find(key); found != verdicts_.end()) return found->second;
+  lock.unlock();
+
+  bool joined = false;
+  return judging_.run(key, joined, [&] {
+    Verdict verdict = judge(entry, roots, strictness);
+    const Lock again(mutex_);
+    verdicts_.emplace(key, verdict);
+    return verdict;
+  });
+}
+
+std::vector<Dependency> HeaderTracker::record(backend::Output& output, IncludeRoots roots,
+                                              std::chrono::system_clock::time_point start) {
+  const auto fields = [](const backend::FileUse& use) { return std::tie(use.path, use.kind); };
+  std::ranges::sort(output.files, {}, fields);
+  output.files.erase(std::ranges::unique(output.files, {}, fields).begin(), output.files.end());
+
+  std::vector<Dependency> list;
+  for (const backend::FileUse& use : output.files) {
+    const bool isProgram = use.kind == Kind::program;
+    const auto now = attempt([&] { return look(use.path, isProgram); });
+    // The hash is taken after the compile, so it is the compiler's only if nothing changed since.
+    if (!now || now->has_value() != (use.kind != Kind::absent) ||
+        (*now && changedSince(use.path, start))) {
+      output.untracked = now ? use.path + " changed during the compile" : now.status().message();
+      return {};
+    }
+    addNames(list, use, now->value_or(Digest{}), roots);
+
+    const Lock lock(mutex_);
+    const auto [known, isNew] = files_.emplace(memoKey(use.path, isProgram), *now);
+    if (!isNew && known->second != *now) {
+      known->second = *now;
+      ++epoch_;
+      verdicts_.clear();
+    }
+  }
+  std::ranges::sort(list);
+  return list;
+}
+
+void HeaderTracker::forget() {
+  const Lock lock(mutex_);
+  ++epoch_;
+  files_.clear();
+  verdicts_.clear();
+}
+
+}  // namespace kiln::detail

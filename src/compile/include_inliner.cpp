@@ -1,0 +1,154 @@
+#include "compile/include_inliner.hpp"
+
+#include <algorithm>
+#include <kiln/digest.hpp>
+
+#include "compile/source_text.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using backend::File;
+using backend::FileUse;
+using Kind = HeaderReference::Kind;
+
+const File* findInMemory(const backend::Recipe& recipe, std::string_view name) {
+  const auto found = std::ranges::find(recipe.headers, name, &File::name);
+  return found != recipe.headers.end() ? &*found : nullptr;
+}
+
+class Inliner {
+ public:
+  Inliner(const backend::Recipe& recipe, backend::Output& output)
+      : recipe_(recipe), output_(output) {}
+
+  struct Header {
+    File file;
+    std::string path;  // Empty for one in memory.
+  };
+
+  std::string expand(const Header& header);
+
+ private:
+  std::optional<Header> find(const HeaderReference& reference, const Header& from);
+  std::string replacement(const HeaderReference& reference, const Header& from, std::size_t line);
+
+  const backend::Recipe& recipe_;
+  backend::Output& output_;
+  std::vector<Digest> open_;  // The headers being pasted, outermost first.
+  std::size_t pasted_ = 0;
+};
+
+std::optional<Inliner::Header> Inliner::find(const HeaderReference& reference, const Header& from) {
+  const std::string& name = reference.name;
+  if (reference.quoted && from.path.empty()) {
+    if (const File* file = findInMemory(recipe_, parentOf(from.file.name) + '/' + name)) {
+      return Header{*file, {}};
+    }
+  }
+  if (const File* file = findInMemory(recipe_, name)) return Header{*file, {}};
+
+  std::vector<std::string> paths;
+  if (name.starts_with('/')) {
+    paths.push_back(name);
+  } else {
+    if (reference.quoted && !from.path.empty()) paths.push_back(parentOf(from.path) + '/' + name);
+    for (const std::string& dir : recipe_.includeDirs)
+      paths.push_back(fmt::format("{}/{}", dir, name));
+  }
+  for (const std::string& path : paths) {
+    auto text = readFileIfThere(path, limits::sourceBytes);
+    output_.files.push_back({path, text ? FileUse::Kind::read : FileUse::Kind::absent});
+    if (text) return Header{{name, normaliseSource(path, std::move(*text))}, path};
+  }
+  return std::nullopt;
+}
+
+std::string Inliner::replacement(const HeaderReference& reference, const Header& from,
+                                 std::size_t line) {
+  const auto header = find(reference, from);
+  if (reference.kind == Kind::hasInclude) return header ? "1" : "0";
+  if (!header) return fmt::format("#error {} file not found", quoteC(reference.name));
+  // A header that includes itself has a guard, which the second copy would stop at.
+  if (std::ranges::count(open_, Digest::of(header->file.text)) > 1) return {};
+  return fmt::format("#line 1 {}\n{}#line {} {}", quoteC(header->file.name), expand(*header),
+                     line + 1, quoteC(from.file.name));
+}
+
+std::string Inliner::expand(const Header& header) {
+  const std::string_view text = header.file.text;
+  pasted_ += text.size() + 4096;
+  if (pasted_ > 2 * limits::sourceBytes || open_.size() > 200) {
+    fail(ErrorCode::limitExceeded, "the headers of {} nest too deeply or come to more than {}",
+         header.file.name, formatSize(2 * limits::sourceBytes));
+  }
+  open_.push_back(Digest::of(text));
+
+  std::string result;
+  std::size_t done = 0;
+  std::size_t line = 1;
+  bool once = false;
+  const auto copyUpTo = [&](std::size_t end) {
+    for (; done < end; ++done) {
+      result += text[done];
+      line += text[done] == '\n' ? 1 : 0;
+    }
+  };
+  for (const HeaderReference& reference : findHeaderReferences(text)) {
+    if (reference.kind == Kind::branch) {
+      // A #line in a branch that is skipped does nothing, so the pasted lines would count.
+      copyUpTo(reference.begin);
+      if (done != 0 && text[done - 1] == '\n') result += fmt::format("#line {}\n", line);
+      continue;
+    }
+    if (reference.namesHeader() && (reference.name.empty() || reference.next)) {
+      output_.untracked = fmt::format("{} names a header by a macro", header.file.name);
+      continue;
+    }
+    copyUpTo(reference.begin);
+    line +=
+        static_cast<std::size_t>(std::ranges::count(text.substr(done, reference.end - done), '\n'));
+    once = once || reference.kind == Kind::pragmaOnce;
+    if (reference.namesHeader()) result += replacement(reference, header, line);
+    done = reference.end;
+  }
+  copyUpTo(text.size());
+
+  const std::string guard = "KILN_ONCE_" + open_.back().hex();
+  open_.pop_back();
+  if (!once) return result;
+  return fmt::format("#ifndef {0}\n#define {0}\n#line 1 {1}\n{2}#endif\n", guard,
+                     quoteC(header.file.name), result);
+}
+
+}  // namespace
+
+std::string inlineIncludes(const backend::Recipe& recipe, backend::Output& output) {
+  backend::Recipe pasted;
+  pasted.defines = recipe.defines;
+  Inliner inliner(recipe, output);
+  for (const File& source : recipe.sources) {
+    pasted.sources.push_back({source.name, inliner.expand({source, {}})});
+  }
+  return pasted.text();
+}
+
+bool mayReadFiles(const backend::Recipe& recipe) {
+  std::vector<const File*> reached;
+  for (const File& source : recipe.sources) reached.push_back(&source);
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    for (const HeaderReference& reference : findHeaderReferences(reached[i]->text)) {
+      if (!reference.namesHeader()) continue;
+      const File* header = findInMemory(recipe, reference.name);
+      if (header == nullptr || reference.next) return true;
+      if (std::ranges::count(reached, header) == 0) reached.push_back(header);
+    }
+  }
+  return std::ranges::any_of(recipe.options, [](const auto& o) { return contains(o, "include"); });
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <kiln/backend/compiler.hpp>
+#include <kiln/list.hpp>
+#include <kiln/option.hpp>
+#include <string>
+#include <string_view>
+
+namespace kiln::detail {
+
+/// A recipe for `sources` and `options`, with no backend, target or names yet. Equal builds get
+/// equal recipes: texts are normalised, and raw `-D` and `-I` options join the typed ones. Throws
+/// for input that is wrong or past a limit.
+backend::Recipe makeRecipe(const SourceList& sources, List<Option> options,
+                           backend::Language language);
+
+/// Throws unless `name` can be a kernel's name or name expression.
+void checkKernelName(std::string_view name);
+
+/// Has `recipe` instantiate the templates among `names`. Every build has the other kernels.
+void setNames(backend::Recipe& recipe, List<std::string> names);
+
+/// Throws unless `recipe`, which may come from a file, is one that makeRecipe could have made.
+void checkRecipe(const backend::Recipe& recipe);
+
+/// The headers that every build gets besides its own.
+const backend::File& portableHeader();
+
+}  // namespace kiln::detail

@@ -1,0 +1,137 @@
+#include "compile/spelling.hpp"
+
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using backend::Language;
+
+void replaceAll(std::string& text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos;
+       at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+}
+
+std::string spellType(std::string_view name, Language language) {
+  std::string text(name);
+  // A source cannot name the host's unnamed namespace, but may declare the same type.
+  replaceAll(text, "{anonymous}::", "");
+  replaceAll(text, "(anonymous namespace)::", "");
+  if (language == Language::opencl) {
+    replaceAll(text, "long long", "long");
+    if (text == "signed char") text = "char";
+    replaceAll(text, "std::complex<float>", "float2");
+    replaceAll(text, "std::complex<double>", "double2");
+  }
+  return text;
+}
+
+template <class Float, class Bits>
+std::string spellFloat(Bits bits, Language language) {
+  constexpr bool single = std::is_same_v<Float, float>;
+  const std::string_view suffix = single ? "f" : "";
+  const auto value = std::bit_cast<Float>(bits);
+  std::string magnitude;
+  if (std::isfinite(value)) {
+    std::array<char, 40> digits{};
+    char* end =
+        std::to_chars(digits.begin(), digits.end(), std::abs(value), std::chars_format::hex).ptr;
+    magnitude = fmt::format("0x{}{}", std::string_view(digits.begin(), end), suffix);
+  } else if (language == Language::opencl) {
+    return fmt::format("as_{}({:#x}{})", single ? "float" : "double", bits, single ? "U" : "UL");
+  } else if (std::isinf(value)) {
+    magnitude = fmt::format("__builtin_huge_val{}()", suffix);
+  } else if (language == Language::cuda) {  // NVRTC's __builtin_nan drops the payload.
+    return single ? fmt::format("__uint_as_float({:#x}U)", bits)
+                  : fmt::format("__longlong_as_double((long long){:#x}ULL)", bits);
+  } else {
+    return fmt::format("__builtin_bit_cast({}, {:#x}{})", single ? "float" : "double", bits,
+                       single ? "U" : "ULL");
+  }
+  return std::signbit(value) ? "(-" + magnitude + ")" : magnitude;
+}
+
+// The most negative value has no literal: its magnitude does not fit the type.
+std::string spellSigned(std::int64_t value, std::int64_t lowest, std::string_view suffix) {
+  if (value == lowest) return fmt::format("({}{} - 1)", value + 1, suffix);
+  return value < 0 ? fmt::format("({}{})", value, suffix) : fmt::format("{}{}", value, suffix);
+}
+
+std::string spellNumber(const Value& value, Language language) {
+  const std::uint64_t bits = value.bits();
+  const auto asSigned = static_cast<std::int64_t>(bits);
+  const std::string_view longs =
+      language != Language::opencl && value.text().ends_with("long long") ? "LL" : "L";
+  switch (value.scalar()) {
+    case Scalar::boolean: return bits != 0 ? "true" : "false";
+    case Scalar::int32: return spellSigned(asSigned, std::numeric_limits<std::int32_t>::min(), "");
+    case Scalar::uint32: return fmt::format("{}U", bits);
+    case Scalar::int64:
+      return spellSigned(asSigned, std::numeric_limits<std::int64_t>::min(), longs);
+    case Scalar::uint64: return fmt::format("{}U{}", bits, longs);
+    case Scalar::float32: return spellFloat<float>(static_cast<std::uint32_t>(bits), language);
+    case Scalar::float64: return spellFloat<double>(bits, language);
+    default:  // Types narrower than int have no literals.
+      return value.kind() == Value::Kind::enumerator
+                 ? fmt::format("({})", asSigned)
+                 : fmt::format("(({}){})", spellType(value.text(), language), asSigned);
+  }
+}
+
+}  // namespace
+
+std::string spellDefine(const Value& value, Language language) {
+  if (value.kind() == Value::Kind::text) return std::string(value.text());
+  return value.kind() == Value::Kind::type ? spellType(value.text(), language)
+                                           : spellNumber(value, language);
+}
+
+std::string normaliseName(std::string_view name) {
+  name = trim(name);
+  if (name.find_first_of("'\"") != std::string_view::npos) return std::string(name);
+  const auto isBracket = [](char c) { return contains("<>(),", {&c, 1}); };
+  std::string text;
+  bool spaced = false;
+  for (const char c : name) {
+    if (c == ' ' || c == '\t') {
+      spaced = true;
+      continue;
+    }
+    const char last = text.empty() ? '<' : text.back();
+    const bool needed = !isBracket(last) && !isBracket(c) && isWordChar(last) == isWordChar(c);
+    if (last == ',' || (spaced && needed)) text += ' ';
+    spaced = false;
+    text += c;
+  }
+  return text;
+}
+
+std::string spellName(std::string_view name, std::span<const Value> arguments, Language language) {
+  std::string text(trim(name));
+  if (arguments.empty()) return normaliseName(text);
+  if (language == Language::opencl) {
+    fail(ErrorCode::notSupported,
+         "the kernel {} was given template arguments, but OpenCL C has no templates: pass "
+         "kiln::define(\"T\", kiln::type<...>) instead",
+         abbreviate(name));
+  }
+  for (const Value& argument : arguments) {
+    text += &argument == arguments.data() ? "<" : ", ";
+    text += argument.kind() == Value::Kind::enumerator
+                ? fmt::format("({}){}", spellType(argument.text(), language),
+                              spellNumber(argument, language))
+                : spellDefine(argument, language);
+  }
+  return normaliseName(text + ">");
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <kiln/backend/compiler.hpp>
+#include <kiln/value.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace kiln::detail {
+
+/// `value` as the replacement of a macro in `language`, with its exact type and bits. An enumerator
+/// becomes its number, since the source need not declare its type.
+std::string spellDefine(const Value& value, backend::Language language);
+
+/// `name` with its spaces made regular, so that `k<float,4>` and `k< float, 4 >` share a key.
+std::string normaliseName(std::string_view name);
+
+/// `name` followed by `arguments` in angle brackets, if there are any.
+std::string spellName(std::string_view name, std::span<const Value> arguments,
+                      backend::Language language);
+
+}  // namespace kiln::detail

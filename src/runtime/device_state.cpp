@@ -1,0 +1,127 @@
+#include "runtime/device_state.hpp"
+
+#include "compile/recipe.hpp"
+#include "compile/spelling.hpp"
+#include "runtime/access.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+std::atomic<std::uint64_t> nextSalt = 0;
+
+}  // namespace
+
+DeviceState::DeviceState(std::shared_ptr<Services> shared, std::shared_ptr<backend::Backend> owner,
+                         std::unique_ptr<backend::Device> opened, const std::string& id)
+    : services(std::move(shared)),
+      backend(std::move(owner)),
+      hold(std::move(opened)),
+      context(Context::of(hold, backend->name(), id)),
+      table(services->config.maxLoaded),
+      salt_(nextSalt += 4) {}
+
+Miss DeviceState::describe(Digest key, std::string_view name, const SourceList& sources,
+                           List<Value> arguments, List<Option> options) const {
+  Miss miss{key, table.epoch(), services->toolchain(backend), {}, {}};
+  const backend::Language language = miss.toolchain->compiler->language();
+  if (!name.empty()) {
+    miss.name = spellName(name, arguments, language);
+    checkKernelName(miss.name);
+  }
+  miss.recipe = makeRecipe(sources, options, language);
+  return miss;
+}
+
+std::shared_ptr<ModuleState> DeviceState::load(const Plan& plan, const Built& built) {
+  const Trace::Span span(services->trace, "load", plan.label);
+  ModuleSource source{built.entry, built.origin, built.entry->binary(),
+                      abbreviate(plan.recipe.sources.back().name)};
+  const std::string dumpedAt = services->builder.dump(plan, source.binary);
+  const ExitDelay delay;
+  services->builder.compiles().throwIfCancelled();
+  return ModuleState::load(context, std::move(source), dumpedAt);
+}
+
+std::shared_ptr<ModuleState> DeviceState::moduleFor(const Plan& plan) {
+  const Digest key = Hasher().add(plan.localKey).add(table.epoch()).digest();
+  bool wasLoaded = false;
+  bool joined = false;
+  auto result = loading_.run(key, joined, [&] {
+    Lock lock(mutex_);
+    std::shared_ptr<ModuleState> module = modules_[key].lock();
+    lock.unlock();
+    wasLoaded = module != nullptr;
+    if (wasLoaded) return module;
+
+    const Built built = services->builder.obtain(plan);
+    try {
+      module = load(plan, built);
+    } catch (const Error& error) {
+      const bool entryAtFault =
+          error.code() == ErrorCode::damagedData || error.code() == ErrorCode::limitExceeded;
+      if (!entryAtFault || built.origin == Origin::compiled) {
+        fail(error.code(), "cannot load {}, built by {}, on {}: {}", plan.label,
+             plan.toolchain->identity, context->info.id, error.what());
+      }
+      services->log.warn("{} refused the cached binary of {}, so it is built again: {}",
+                         context->info.id, plan.label, error.what());
+      module = load(plan, services->builder.obtain(plan, built.entry->checksum()));
+    }
+
+    const Lock again(mutex_);
+    if (modules_.size() >= sweepModulesAt_) {
+      std::erase_if(modules_, [](const auto& item) { return item.second.expired(); });
+      sweepModulesAt_ = 2 * modules_.size() + 64;
+    }
+    modules_[key] = module;
+    return module;
+  });
+  if (joined || wasLoaded) services->countMemoryHit(ownShard());
+  return result;
+}
+
+// A build has all kernels that are no templates, so their names stay out of its key: one compile
+// serves them all. A name that is not among them gets a build of its own, in which the compiler
+// resolves it. That finds a template whose arguments all have defaults, for one.
+std::pair<std::shared_ptr<ModuleState>, FunctionState*> DeviceState::findKernel(Miss& miss) {
+  const auto build = [&](backend::Recipe recipe) {
+    return moduleFor(services->builder.plan(miss.toolchain, context->info.target, std::move(recipe),
+                                            abbreviate(miss.name)));
+  };
+  if (miss.name.empty()) return {build(std::move(miss.recipe)), nullptr};
+
+  std::shared_ptr<ModuleState> plain;
+  std::string_view plainName = miss.name;
+  consume(plainName, "::");
+  if (!contains(miss.name, "<")) {
+    plain = build(miss.recipe);
+    if (FunctionState* function = plain->findFunction(plainName)) return {plain, function};
+    if (miss.toolchain->compiler->language() == backend::Language::opencl ||
+        !miss.toolchain->problem) {
+      plain->requireFunction(plainName);
+    }
+  }
+  miss.recipe.names = {miss.name};
+  try {
+    auto module = build(std::move(miss.recipe));
+    FunctionState& function = module->requireFunction(miss.name);
+    return {std::move(module), &function};
+  } catch (const CompileError& error) {
+    if (plain)
+      plain->requireFunction(plainName, ". Asked for it, the compiler says:\n" + error.log());
+    throw;
+  }
+}
+
+KernelHandle DeviceState::resolve(Miss miss) {
+  if (KernelShard* shard = table.findLocked(miss.key)) {
+    services->countMemoryHit(ownShard());
+    return Access::handle(*shard);
+  }
+  auto [module, function] = findKernel(miss);
+  return table.insert(miss.key, miss.epoch, std::move(module), function, services->evictions);
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "compile/spelling.hpp"
+#include "runtime/access.hpp"
+#include "runtime/engine_state.hpp"
+#include "support/fail.hpp"
+
+namespace kiln {
+
+using namespace detail;
+
+namespace {
+
+BackendInfo describe(const backend::Backend& backend) {
+  BackendInfo info{backend.name(), {}, {}};
+  info.problem = attempt([&] { info.devices = backend.devices(); }).status().message();
+  if (info.devices.empty() && info.problem.empty()) info.problem = "its driver finds no device";
+  for (std::size_t i = 0; i < info.devices.size(); ++i) {
+    info.devices[i].backend = info.name;
+    info.devices[i].id = deviceId(info.name, i);
+  }
+  return info;
+}
+
+}  // namespace
+
+std::string_view version() noexcept { return KILN_VERSION; }
+
+Engine::Engine() : Engine(Config()) {}
+Engine::Engine(Config config) : state_(std::make_unique<EngineState>(std::move(config))) {}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+Device Engine::device(std::string_view id) const {
+  return Access::make<Device>(Access::state(*this, "Engine").device(id));
+}
+
+Device Engine::defaultDevice() const {
+  if (const std::string& id = config().device; !id.empty()) {
+    auto chosen = attempt([&] { return device(id); });
+    if (!chosen) fail(chosen.status().code(), "KILN_DEVICE: {}", chosen.status().message());
+    return *chosen;
+  }
+  // One backend at a time, so that a GPU spares opening the later drivers.
+  std::string fallback;
+  for (const auto& backend : state_->backends()) {
+    for (const DeviceInfo& info : describe(*backend).devices) {
+      if (info.isGpu) return device(info.id);
+      if (fallback.empty()) fallback = info.id;
+    }
+  }
+  return device(fallback);
+}
+
+std::vector<BackendInfo> Engine::backends() const {
+  std::vector<BackendInfo> all;
+  for (const auto& backend : Access::state(*this, "Engine").backends())
+    all.push_back(describe(*backend));
+  return all;
+}
+
+std::vector<DeviceInfo> Engine::devices() const {
+  std::vector<DeviceInfo> all;
+  for (const BackendInfo& backend : backends()) {
+    all.insert(all.end(), backend.devices.begin(), backend.devices.end());
+  }
+  return all;
+}
+
+void Engine::addBackend(std::shared_ptr<backend::Backend> backend) {
+  Access::state(*this, "Engine").addBackend(std::move(backend));
+}
+
+BuildInfo Engine::compile(std::string_view target, SourceList sources, List<std::string> names,
+                          List<Option> options) const {
+  EngineState& engine = Access::state(*this, "Engine");
+  const Plan plan = engine.plan(target, sources, names, options);
+  const Built built = engine.services->builder.obtain(plan);
+  const backend::Binary binary = built.entry->binary();
+  engine.services->builder.dump(plan, binary);
+  for (const std::string& name : names) {
+    if (std::ranges::count(binary.kernels, normaliseName(name), &backend::KernelSymbol::name) !=
+        1) {
+      refuseKernel(plan.recipe.sources.back().name, binary, name);
+    }
+  }
+  return {built.entry->key(), built.origin, built.entry->provenance().log};
+}
+
+void Engine::refresh() const {
+  EngineState& engine = Access::state(*this, "Engine");
+  engine.services->refresh();
+  for (const auto& device : engine.liveDevices()) device->table.clear();
+}
+
+Stats Engine::stats() const { return Access::state(*this, "Engine").services->stats(); }
+const Config& Engine::config() const { return Access::state(*this, "Engine").services->config; }
+
+const DeviceInfo& Device::info() const { return Access::state(*this, "Device").context->info; }
+NativeHandle Device::native() const {
+  return Access::state(*this, "Device").context->device->native();
+}
+
+void Device::sync() const {
+  Context& context = *Access::state(*this, "Device").context;
+  context.queues.fence(allQueues).sync();
+  context.pool.collect();
+}
+
+void detail::requireBackend(const Device& device, std::string_view backend) {
+  if (device.info().backend != backend) {
+    fail(ErrorCode::invalidArgument, "{} is no {} device", device.info().id, backend);
+  }
+}
+
+bool operator==(const Device& a, const Device& b) noexcept {
+  return a.state_ == b.state_ || (a.state_ && b.state_ && a.state_->context == b.state_->context);
+}
+
+}  // namespace kiln

@@ -1,0 +1,165 @@
+#include "compile/spelling.hpp"
+#include "runtime/access.hpp"
+#include "runtime/usage.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kiln {
+namespace detail {
+namespace {
+
+// The first `bytes` of `memory`, which `what` names in an error.
+DevPtr sized(ModuleState& module, const DevPtr& memory, std::size_t bytes, std::string_view what) {
+  if (!memory) {
+    fail(ErrorCode::invalidArgument, "{} is null{}", what,
+         module.context().addressing == backend::Device::Addressing::handles
+             ? ": this backend has no variables, so pass a buffer"
+             : "");
+  }
+  DevPtr resolved = module.resolve(memory);
+  if (bytes > resolved.bytes) {
+    fail(ErrorCode::invalidArgument, "{} has {} bytes, but {} were asked for (in {})", what,
+         resolved.bytes, bytes, module.source().label);
+  }
+  resolved.bytes = bytes;
+  return resolved;
+}
+
+}  // namespace
+
+void Access::refuseEmpty(std::string_view type) {
+  fail(ErrorCode::invalidArgument, "this {} is empty: it was moved from or never assigned", type);
+}
+
+KernelHandle::KernelHandle(NativeHandle module, NativeHandle kernel, WrapModule wrap) {
+  if (module == nullptr && kernel == nullptr) return;
+  auto state = ModuleState::findByHandle(module);
+  if (!state && wrap == nullptr) {
+    fail(ErrorCode::invalidArgument,
+         "Kiln did not load this module: wrap it in its backend's own Kernel, which converts");
+  }
+  if (!state) state = wrap(module, kernel);
+  FunctionState* function = kernel != nullptr ? &state->functionByHandle(kernel) : nullptr;
+  *this = makeHandle(std::move(state), function);
+}
+
+KernelHandle::KernelHandle(const KernelHandle& other) noexcept
+    : shard_(other.shard_), function_(other.function_) {
+  if (shard_ != nullptr) shard_->count.fetch_add(1, std::memory_order_relaxed);
+}
+
+void KernelHandle::release() noexcept { shard_->release(); }
+
+NativeHandle KernelHandle::nativeModule() const noexcept {
+  return shard_ != nullptr ? shard_->node->module->native() : nullptr;
+}
+
+NativeHandle KernelHandle::nativeKernel() const noexcept {
+  return function_ != nullptr ? function_->native : nullptr;
+}
+
+void KernelHandle::requireBackend(std::string_view backend) const {
+  if (shard_ == nullptr) return;
+  if (const DeviceInfo& device = Access::module(*this).context().info; device.backend != backend) {
+    fail(ErrorCode::invalidArgument, "this kernel is on {}, so it is no kiln::{}::Kernel",
+         device.id, backend);
+  }
+}
+
+void KernelHandle::select(NativeHandle kernel) {
+  function_ = &Access::module(*this).functionByHandle(kernel);
+}
+
+KernelHandle KernelHandle::forStream(const Stream& stream) const {
+  ModuleState& module = Access::module(*this);
+  const std::shared_ptr<Queue>& queue = Access::state(stream, "Stream").queue;
+  module.context().requireSame(queue->context, "the stream");
+  auto copy = module.copyFor(queue);
+  FunctionState& function = copy->counterpart(Access::function(*this));
+  return makeHandle(std::move(copy), &function);
+}
+
+DevPtr KernelHandle::findVariable(std::string_view name) const {
+  return Access::module(*this).variable(name);
+}
+
+DevPtr KernelHandle::getVariable(std::string_view name, std::size_t elementSize) const {
+  const DevPtr memory = findVariable(name);
+  if (!memory) {
+    fail(ErrorCode::notSupported, "a module's variable is not supported on {}: pass a buffer",
+         Access::module(*this).context().info.backend);
+  }
+  if (memory.bytes % elementSize != 0) {
+    fail(ErrorCode::invalidArgument,
+         "the variable {} has {} bytes, no multiple of the element's {}", abbreviate(name),
+         memory.bytes, elementSize);
+  }
+  return memory;
+}
+
+void KernelHandle::upload(const DevPtr& to, const DevPtr& from, std::size_t bytes) const {
+  ModuleState& module = Access::module(*this);
+  if (bytes == 0) return;
+  const DevPtr dst = sized(module, to, bytes, "the destination of copyToReadOnly");
+  const DevPtr src = sized(module, from, bytes, "the source of copyToReadOnly");
+  module.inOrder(dst, src, [&](Queue& queue) { queue.stream->copy(src, dst); });
+}
+
+void KernelHandle::writeFlag(const DevPtr& to, const int* value, bool wait) const {
+  ModuleState& module = Access::module(*this);
+  if (value == nullptr) fail(ErrorCode::invalidArgument, "the value of setFlag is null");
+  const DevPtr flag = sized(module, to, sizeof(int), "the flag");
+  const auto carrier = module.inOrder(flag, {}, [&](Queue& queue) {
+    fill(*queue.stream, flag, std::as_bytes(std::span(value, 1)));
+  });
+  if (wait) carrier->finish();
+}
+
+int KernelHandle::readFlag(const DevPtr& from) const {
+  ModuleState& module = Access::module(*this);
+  const DevPtr flag = sized(module, from, sizeof(int), "the flag");
+  const auto carrier = module.inOrder({}, flag, [](Queue&) {});
+  // Outside the module's lock, since a driver may block here.
+  int value = 0;
+  module.context().call([&] { carrier->stream->download(flag, &value); });
+  carrier->finish();
+  return value;
+}
+
+KernelAttributes KernelHandle::attributes() const {
+  const FunctionState& function = Access::function(*this);
+  KernelAttributes result =
+      Access::module(*this).context().call([&] { return function.function->attributes(); });
+  result.maxBlockThreads = function.maxBlockThreads;
+  return result;
+}
+
+unsigned KernelHandle::suggestBlockSize(std::size_t sharedBytes) const {
+  const FunctionState& function = Access::function(*this);
+  return Access::module(*this).context().call(
+      [&] { return function.function->suggestBlockSize(sharedBytes); });
+}
+
+BuildInfo KernelHandle::buildInfo() const {
+  const ModuleSource& source = Access::module(*this).source();
+  if (!source.entry) return {{}, source.origin, {}};
+  return {source.entry->key(), source.origin, source.entry->provenance().log};
+}
+
+}  // namespace detail
+
+std::vector<std::string> Program::kernelNames() const {
+  std::vector<std::string> names;
+  for (const auto& kernel : detail::Access::module(handle_).source().binary.kernels) {
+    names.push_back(kernel.name);
+  }
+  return names;
+}
+
+Kernel Program::getKernel(std::string_view name) const {
+  detail::ModuleState& module = detail::Access::module(handle_);
+  return detail::Access::kernel(detail::makeHandle(
+      module.shared_from_this(), &module.requireFunction(detail::normaliseName(name))));
+}
+
+}  // namespace kiln

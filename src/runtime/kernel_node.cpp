@@ -1,0 +1,74 @@
+#include "runtime/kernel_node.hpp"
+
+#include <deque>
+
+#include "runtime/access.hpp"
+
+namespace kiln::detail {
+namespace {
+
+struct NodeStore {
+  Mutex mutex;
+  std::deque<KernelNode> all;
+  KernelNode* firstFree = nullptr;
+};
+
+NodeStore& store() {
+  static Immortal<NodeStore> instance;
+  return *instance;
+}
+
+KernelNode& takeNode() {
+  NodeStore& nodes = store();
+  const Lock lock(nodes.mutex);
+  if (KernelNode* node = nodes.firstFree) {
+    nodes.firstFree = node->nextFree;
+    return *node;
+  }
+  KernelNode& node = nodes.all.emplace_back();
+  for (KernelShard& shard : node.shards) shard.node = &node;
+  return node;
+}
+
+[[gnu::noinline]] void recycle(KernelNode& node) noexcept {
+  node.module.reset();
+  NodeStore& nodes = store();
+  const Lock lock(nodes.mutex);
+  node.nextFree = std::exchange(nodes.firstFree, &node);
+}
+
+}  // namespace
+
+unsigned ownShard() noexcept {
+  static std::atomic<unsigned> threads = 0;
+  thread_local unsigned shard = shardCount;
+  if (shard == shardCount) shard = threads.fetch_add(1, std::memory_order_relaxed) % shardCount;
+  return shard;
+}
+
+void KernelShard::release() noexcept {
+  if (count.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
+      node->liveShards.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    recycle(*node);
+  }
+}
+
+KernelNode& KernelNode::make(Digest key, std::shared_ptr<ModuleState> module,
+                             FunctionState* function, unsigned shardsHeld) {
+  KernelNode& node = takeNode();
+  node.key = key;
+  node.module = std::move(module);
+  node.function = function;
+  node.liveShards = shardsHeld;
+  for (KernelShard& shard : std::span(node.shards).first(shardsHeld)) {
+    shard.lastUse.store(0, std::memory_order_relaxed);
+    shard.count.store(1, std::memory_order_release);
+  }
+  return node;
+}
+
+KernelHandle makeHandle(std::shared_ptr<ModuleState> module, FunctionState* function) {
+  return Access::handle(KernelNode::make({}, std::move(module), function, 1).shards[0]);
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,83 @@
+#include "runtime/launch.hpp"
+
+#include "runtime/access.hpp"
+#include "runtime/usage.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+std::string nameArgument(const FunctionState& function, std::size_t index) {
+  return fmt::format("argument {} of the kernel {}", index + 1, abbreviate(function.name));
+}
+
+[[gnu::cold]] void recordLaunch(ModuleState& module, Queue& queue, std::span<const Argument> args) {
+  queue.recording->requireOpen();
+  queue.recording->modules.insert(module.shared_from_this());
+  for (const Argument& arg : args) noteUse(queue, arg.memory, "an argument");
+}
+
+}  // namespace
+
+void prepareLaunch(ModuleState& module, const FunctionState& function, Queue& queue,
+                   std::span<const Argument> args) {
+  Context& context = module.context();
+  if (&queue.context != &context) {
+    context.requireSame(queue.context,
+                        "the stream given to the kernel " + abbreviate(function.name));
+  }
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    if (Allocation* allocation = args[i].memory.allocation) {
+      if (allocation->context.get() != &context) {
+        context.requireSame(*allocation->context, nameArgument(function, i));
+      }
+      allocation->users.add(queue.bit);
+    } else if (args[i].kind == Argument::Kind::address &&
+               context.addressing == backend::Device::Addressing::handles) {
+      fail(ErrorCode::invalidArgument, "{} is a raw pointer, but {} takes only buffers",
+           nameArgument(function, i), context.info.backend);
+    }
+  }
+  if (queue.recording) return recordLaunch(module, queue, args);
+  module.beforeLaunch(queue);
+}
+
+void failLaunch(const FunctionState& function, const Error& error) {
+  fail(error.code(), "cannot launch the kernel {}: {}", abbreviate(function.name), error.what());
+}
+
+void KernelHandle::checkSignature(std::span<const Argument> args) const {
+  checkArguments(Access::module(*this).context(), Access::function(*this), args);
+}
+
+void KernelHandle::launch(const EnqueueArgs& where, std::span<const Argument> args) const {
+  checkSignature(args);
+  launchTyped(where, args);
+}
+
+void KernelHandle::launchTyped(const EnqueueArgs& where, std::span<const Argument> args) const {
+  const FunctionState& function = Access::function(*this);
+  ModuleState& module = *shard_->node->module;
+  Queue& queue = Access::queue(where);
+  checkShape(module.context(), function, where);
+  module.context().call([&] {
+    prepareLaunch(module, function, queue, args);
+    for (const Event& event : where.waitFor) {
+      EventState& state = Access::state(event, "Event");
+      queue.refuseInGraph("waiting for an event");
+      queue.context.requireSame(*state.context, "the event");
+      queue.waitFor(state.get());
+    }
+    if (where.grid.x == 0 || where.grid.y == 0 || where.grid.z == 0) return;
+    try {
+      queue.stream->launch(*function.function, where, args);
+    } catch (const Unsupported&) {
+      throw;
+    } catch (const Error& error) {
+      failLaunch(function, error);
+    }
+  });
+}
+
+}  // namespace kiln::detail

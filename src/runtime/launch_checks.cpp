@@ -1,0 +1,150 @@
+#include <cstring>
+
+#include "runtime/launch.hpp"
+#include "support/fail.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using backend::Parameter;
+
+bool isFloating(Scalar scalar) { return scalar == Scalar::float32 || scalar == Scalar::float64; }
+
+// Integers that differ only in sign pass for each other, as they do in C.
+bool alike(Scalar a, Scalar b) {
+  constexpr std::array<std::uint8_t, 12> group{0, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6};
+  return a == Scalar::unknown || b == Scalar::unknown ||
+         group[static_cast<std::size_t>(a)] == group[static_cast<std::size_t>(b)];
+}
+
+// A CUdeviceptr is an integer, and only the driver can tell it from a count.
+bool isAddressAsInteger(const Context& context, const Argument& given) {
+  if (given.scalar != Scalar::uint64) return false;
+  std::uint64_t value = 0;
+  std::memcpy(&value, given.value, sizeof(value));
+  return context.device->isAddress(value);
+}
+
+bool acceptsValue(const Context& context, const Parameter& wanted, const Argument& given) {
+  if (wanted.kind == Parameter::Kind::local) return false;
+  if (wanted.kind == Parameter::Kind::pointer) return isAddressAsInteger(context, given);
+  if (wanted.kind == Parameter::Kind::integerOrPointer && isFloating(given.scalar)) return false;
+  return (wanted.size == 0 || wanted.size == given.memory.bytes) &&
+         alike(wanted.scalar, given.scalar);
+}
+
+bool acceptsMemory(const Parameter& wanted, const Argument& given) {
+  switch (wanted.kind) {
+    case Parameter::Kind::pointer:  // A pointer to bytes takes anything.
+      return alike(wanted.scalar, given.scalar) || wanted.scalar == Scalar::int8 ||
+             wanted.scalar == Scalar::uint8;
+    case Parameter::Kind::integerOrPointer: return true;
+    case Parameter::Kind::unknown: return wanted.size == 0 || wanted.size == sizeof(void*);
+    default: return false;
+  }
+}
+
+bool accepts(const Context& context, const Parameter& wanted, const Argument& given) {
+  switch (given.kind) {
+    case Argument::Kind::value: return acceptsValue(context, wanted, given);
+    case Argument::Kind::local: return wanted.kind == Parameter::Kind::local;
+    default: return acceptsMemory(wanted, given);
+  }
+}
+
+std::string_view nameOf(Scalar scalar) {
+  constexpr std::array<std::string_view, 12> names{"",        "bool",     "int8_t", "uint8_t",
+                                                   "int16_t", "uint16_t", "int",    "unsigned int",
+                                                   "int64_t", "uint64_t", "float",  "double"};
+  return names.at(static_cast<std::size_t>(scalar));
+}
+
+std::string describe(const Argument& given) {
+  const std::string_view type = nameOf(given.scalar);
+  switch (given.kind) {
+    case Argument::Kind::local: return "local memory";
+    case Argument::Kind::value:
+      return fmt::format("{} ({} bytes)", type.empty() ? "a value" : type, given.memory.bytes);
+    case Argument::Kind::address: return type.empty() ? "a pointer" : fmt::format("{}*", type);
+    default: return type.empty() ? "a buffer" : fmt::format("a buffer of {}", type);
+  }
+}
+
+std::string describe(const Parameter& wanted) {
+  const std::string type = wanted.type.empty() ? std::string(nameOf(wanted.scalar)) : wanted.type;
+  switch (wanted.kind) {
+    case Parameter::Kind::pointer:
+      return type.empty() ? "a buffer" : fmt::format("a buffer ({})", type);
+    case Parameter::Kind::local: return fmt::format("kiln::LocalMemory ({})", type);
+    case Parameter::Kind::integerOrPointer: return "a buffer or a 64-bit integer";
+    default:
+      return wanted.size == 0
+                 ? type
+                 : fmt::format("{} ({} bytes)", type.empty() ? "a value" : type, wanted.size);
+  }
+}
+
+[[noreturn, gnu::cold]] void refuseCount(const FunctionState& function,
+                                         const std::vector<Parameter>& parameters,
+                                         std::size_t given) {
+  std::vector<std::string> wanted;
+  wanted.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) wanted.push_back(describe(parameter));
+  fail(ErrorCode::invalidArgument,
+       "the kernel {} takes {} arguments, but was given {}. It takes: {}",
+       abbreviate(function.name), wanted.size(), given, abbreviate(join(wanted, ", "), 1000));
+}
+
+[[noreturn, gnu::cold]] void refuseArgument(const FunctionState& function, std::size_t index,
+                                            const Parameter& wanted, const Argument& given) {
+  fail(ErrorCode::invalidArgument, "argument {} of the kernel {} must be {}, but was given {}",
+       index + 1, abbreviate(function.name), describe(wanted), describe(given));
+}
+
+bool within(Dim3 size, Dim3 most) {
+  return size.x <= most.x && size.y <= most.y && size.z <= most.z;
+}
+std::string describe(Dim3 size) { return fmt::format("{}x{}x{}", size.x, size.y, size.z); }
+
+}  // namespace
+
+void checkArguments(const Context& context, const FunctionState& function,
+                    std::span<const Argument> args) {
+  if (args.size() > limits::arguments) {
+    fail(ErrorCode::limitExceeded, "the kernel {} was given {} arguments, past the limit of {}",
+         abbreviate(function.name), args.size(), limits::arguments);
+  }
+  if (!function.signature) return;
+  const std::vector<Parameter>& parameters = *function.signature;
+  if (args.size() != parameters.size()) refuseCount(function, parameters, args.size());
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    if (!accepts(context, parameters[i], args[i]))
+      refuseArgument(function, i, parameters[i], args[i]);
+  }
+}
+
+void checkShape(const Context& context, const FunctionState& function, const LaunchShape& shape) {
+  const DeviceInfo& device = context.info;
+  const Dim3 block = shape.block;
+  const std::uint64_t threads = std::uint64_t{block.x} * block.y * block.z;
+  if (!within(block, device.maxBlock) || threads == 0 || threads > function.maxBlockThreads) {
+    fail(ErrorCode::invalidArgument,
+         "the kernel {} was given a block of {}, but on {} a block has 1 to {} threads and is at "
+         "most {}",
+         abbreviate(function.name), describe(block), device.id, function.maxBlockThreads,
+         describe(device.maxBlock));
+  }
+  if (!within(shape.grid, device.maxGrid)) {
+    fail(ErrorCode::invalidArgument,
+         "the kernel {} was given a grid of {}, but on {} a grid is at most {}",
+         abbreviate(function.name), describe(shape.grid), device.id, describe(device.maxGrid));
+  }
+  if ((shape.cooperative || shape.cluster != Dim3()) && !context.device->hasCooperativeLaunches()) {
+    fail(ErrorCode::notSupported, "a {} launch is not supported on {}",
+         shape.cooperative ? "cooperative" : "cluster", device.backend);
+  }
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,74 @@
+#include "runtime/queue.hpp"
+
+#include "runtime/context.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+std::atomic<std::uint64_t> lastQueueId = 0;
+
+}  // namespace
+
+Queue::Queue(Context& owner, std::shared_ptr<backend::Stream> backendStream, QueueMask ownBit)
+    : context(owner), stream(std::move(backendStream)), bit(ownBit), id(++lastQueueId) {}
+
+Queue::~Queue() {
+  if (bit != 0) context.queues.close(*this);
+}
+
+void Queue::Outcome::keep(const Status& status) {
+  const Lock lock(mutex);
+  if (error.ok()) error = status;
+}
+
+void Queue::Outcome::dropSpent() {
+  decltype(spent) dropped;  // Destroyed after the lock is released.
+  const Lock lock(mutex);
+  dropped.swap(spent);
+}
+
+void Queue::finish() {
+  refuseInGraph("waiting for the stream, as a blocking copy does,");
+  const Status status = attempt([&] { context.call([&] { stream->sync(); }); }).status();
+  if (status.ok()) return;
+  outcome_->keep(status);
+  status.throwIfFailed();
+}
+
+Status Queue::takeStatus() {
+  refuseInGraph("waiting for the stream");
+  quietly([&] { finish(); });
+  outcome_->dropSpent();
+  const Lock lock(outcome_->mutex);
+  return std::exchange(outcome_->error, {});
+}
+
+void Queue::addCallback(std::function<void(const Status&)> callback) {
+  refuseInGraph("a callback");
+  if (!callback) fail(ErrorCode::invalidArgument, "the callback is empty");
+  outcome_->dropSpent();
+  const auto owned = std::make_shared<std::function<void(const Status&)>>(std::move(callback));
+  context.call([&] {
+    stream->addCallback([outcome = outcome_, owned](const Status& fromDevice) {
+      outcome->keep(fromDevice);
+      Lock lock(outcome->mutex);
+      const Status status = outcome->error;
+      auto run = std::exchange(*owned, nullptr);
+      lock.unlock();
+      outcome->keep(attempt([&] { run(status); }).status());
+      lock.lock();
+      outcome->spent.push_back(std::exchange(run, nullptr));
+    });
+  });
+}
+
+void Queue::waitFor(const std::shared_ptr<backend::Event>& event) {
+  if (event) context.call([&] { stream->wait(event); });
+}
+
+void Queue::refuseInGraph(std::string_view what) const {
+  if (recording) fail(ErrorCode::invalidArgument, "{} cannot be recorded in a graph", what);
+}
+
+}  // namespace kiln::detail

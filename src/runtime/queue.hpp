@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <kiln/backend/device.hpp>
+#include <memory>
+#include <vector>
+
+#include "support/process_life.hpp"
+
+namespace kiln::detail {
+
+class Context;
+struct Recording;
+
+/// A set of a context's queues, one bit each. Queues past the 63rd share the last bit.
+using QueueMask = std::uint64_t;
+inline constexpr QueueMask allQueues = ~QueueMask{0};
+inline constexpr QueueMask sharedQueueBit = QueueMask{1} << 63U;
+
+/// The queues that have used something. Adding one that is there writes nothing.
+class QueueUsers {
+ public:
+  void add(QueueMask bit) noexcept {
+    if ((mask() & bit) != bit) mask_.fetch_or(bit, std::memory_order_relaxed);
+  }
+  [[nodiscard]] QueueMask mask() const noexcept { return mask_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<QueueMask> mask_ = 0;
+};
+
+/// A backend's stream, with the error that it keeps.
+class Queue {
+ public:
+  Queue(Context& owner, std::shared_ptr<backend::Stream> backendStream, QueueMask ownBit);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
+
+  /// Waits for the queued work. Throws a failure of the device, and keeps it too.
+  void finish();
+  /// Waits for the queued work, and hands over the first error.
+  Status takeStatus();
+  void addCallback(std::function<void(const Status&)> callback);
+  /// Holds later work back until `event` is done.
+  void waitFor(const std::shared_ptr<backend::Event>& event);
+  /// Throws if this is a graph's stream, on which `what` has no meaning.
+  void refuseInGraph(std::string_view what) const;
+
+  Context& context;
+  const std::shared_ptr<backend::Stream> stream;
+  const QueueMask bit;                   ///< 0 for a graph's stream.
+  const std::uint64_t id;                ///< Never reused, unlike the bit.
+  std::shared_ptr<Recording> recording;  ///< Set for a graph's stream.
+
+ private:
+  // Callbacks may run after an adopted stream's Queue has gone.
+  struct Outcome {
+    Mutex mutex;
+    Status error;
+    // Callbacks that have run. They may own Kiln objects, which a driver's thread must not destroy.
+    std::vector<std::function<void(const Status&)>> spent;
+
+    void keep(const Status& status);
+    void dropSpent();
+  };
+  std::shared_ptr<Outcome> outcome_ = std::make_shared<Outcome>();
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "runtime/context.hpp"
+#include "runtime/module_state.hpp"
+
+namespace kiln::detail {
+
+/// Pinned host memory, owned or registered.
+struct PinnedBlock : std::enable_shared_from_this<PinnedBlock> {
+  PinnedBlock() = default;
+  PinnedBlock(const PinnedBlock&) = delete;
+  PinnedBlock& operator=(const PinnedBlock&) = delete;
+  ~PinnedBlock();
+
+  std::shared_ptr<Context> context;
+  std::unique_ptr<backend::Memory> memory;
+  bool registered = false;
+  QueueUsers users;
+};
+
+/// What the work in a graph uses, and so keeps alive.
+struct Recording {
+  std::set<std::shared_ptr<ModuleState>> modules;
+  std::set<std::shared_ptr<const void>> owners;
+  std::set<QueueUsers*> users;
+  bool ended = false;
+
+  /// Throws if Device::createGraph has returned.
+  void requireOpen() const;
+};
+
+/// Notes that work on `queue` uses `memory`. Throws, naming `what`, if that is another device's.
+void noteUse(Queue& queue, const DevPtr& memory, std::string_view what);
+void noteUse(Queue& queue, PinnedBlock& memory);
+
+/// Throws unless the two ends of a copy have the same length and do not overlap.
+void checkCopy(const DevPtr& from, const DevPtr& to, std::size_t elementSize);
+
+/// Queues repeating `pattern` over `to`, whatever lengths of pattern the backend takes.
+void fill(backend::Stream& stream, const DevPtr& to, std::span<const std::byte> pattern);
+
+}  // namespace kiln::detail

@@ -1,0 +1,111 @@
+#include "support/environment.hpp"
+
+#include <link.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+unsigned cgroupCores() {
+  const std::string path = "/sys/fs/cgroup/cpu.max";  // "QUOTA PERIOD", or "max PERIOD"
+  std::string text;
+  if (!isRegularFile(path) || !quietly([&] { text = readFile(path, 65536); })) return ~0U;
+  const auto fields = split(trim(text), ' ');
+  if (fields.size() != 2) return ~0U;
+  const auto quota = parseUnsigned(fields[0]);
+  const auto period = parseUnsigned(fields[1]);
+  if (!quota || !period || *period == 0) return ~0U;
+  return static_cast<unsigned>((*quota + *period - 1) / *period);
+}
+
+// The name of the first loaded object that `matches`. The main program's name is empty.
+template <class F>
+std::string findLoaded(const F& matches) {
+  struct Search {
+    const F& matches;
+    const char* found = "";
+  } search{matches};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* data) {
+        auto& self = *static_cast<Search*>(data);
+        if (!self.matches(*info)) return 0;
+        self.found = info->dlpi_name;
+        return 1;
+      },
+      &search);
+  return search.found;
+}
+
+}  // namespace
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): Kiln never sets one.
+  return value != nullptr ? value : "";
+}
+
+std::vector<std::string> wholeEnvironment() {
+  std::vector<std::string> variables;
+  for (char** item = environ; item != nullptr && *item != nullptr; ++item) {
+    variables.emplace_back(*item);
+  }
+  return variables;
+}
+
+unsigned usableCores() {
+  std::array<cpu_set_t, 8> set{};
+  const long cores = sched_getaffinity(getpid(), sizeof(set), set.data()) == 0
+                         ? CPU_COUNT_S(sizeof(set), set.data())
+                         : sysconf(_SC_NPROCESSORS_ONLN);
+  return std::max(1U, std::min(static_cast<unsigned>(std::max(cores, 1L)), cgroupCores()));
+}
+
+std::string hostName() {
+  std::array<char, 65> buffer{};
+  gethostname(buffer.data(), buffer.size() - 1);
+  std::string name = buffer.data();
+  std::ranges::replace_if(
+      name, [](char c) { return !isWordChar(c); }, '_');
+  return name;
+}
+
+std::string findProgram(const std::string& name) {
+  const auto runs = [](const std::string& path) {
+    return access(path.c_str(), X_OK) == 0 && isRegularFile(path);
+  };
+  if (contains(name, "/")) return runs(name) ? absolutePath(name) : "";
+  std::string search = environment("PATH");
+  if (search.empty()) search = "/usr/local/bin:/usr/bin:/bin";
+  for (const std::string_view dir : split(search, ':')) {
+    if (const std::string path = fmt::format("{}/{}", dir, name); runs(path)) {
+      return absolutePath(path);
+    }
+  }
+  return {};
+}
+
+std::string ownBinary() {
+  const auto code = reinterpret_cast<ElfW(Addr)>(&ownBinary);
+  const std::string name = findLoaded([&](const dl_phdr_info& info) {
+    return std::ranges::any_of(std::span(info.dlpi_phdr, info.dlpi_phnum), [&](const auto& part) {
+      return part.p_type == PT_LOAD && code - (info.dlpi_addr + part.p_vaddr) < part.p_memsz;
+    });
+  });
+  std::error_code ignored;
+  return std::filesystem::canonical(name.empty() ? "/proc/self/exe" : name, ignored);
+}
+
+std::string findLoadedLibrary(const std::string& prefix) {
+  return findLoaded(
+      [&](const dl_phdr_info& info) { return fileNameOf(info.dlpi_name).starts_with(prefix); });
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+/// What Kiln reads of its process's surroundings. It changes none of it.
+namespace kiln::detail {
+
+/// The value of a variable; empty if it is not set.
+std::string environment(const char* name);
+/// Every variable, as `NAME=value`.
+std::vector<std::string> wholeEnvironment();
+/// The cores that this process may use, by its affinity and its cgroup's quota.
+unsigned usableCores();
+/// The machine's name, made safe for a file name.
+std::string hostName();
+/// `name` as an absolute path, looked up in PATH if it has no slash; empty if it cannot be run.
+std::string findProgram(const std::string& name);
+/// The library or program that holds Kiln's code.
+std::string ownBinary();
+/// The loaded library whose file name starts with `prefix`, or nothing.
+std::string findLoadedLibrary(const std::string& prefix);
+
+}  // namespace kiln::detail

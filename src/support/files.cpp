@@ -1,0 +1,218 @@
+#include "support/files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <filesystem>
+
+#include "support/environment.hpp"
+#include "support/fail.hpp"
+#include "support/process_life.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+template <class F>
+auto retryInterrupted(const F& call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+void checkSize(std::uint64_t size, std::size_t limit, std::string_view path) {
+  if (size > limit) {
+    fail(ErrorCode::limitExceeded, "{} is larger than the limit of {}", path, formatSize(limit));
+  }
+}
+
+}  // namespace
+
+Fd::Fd(int fd) noexcept : fd_(fd) {
+  if (fd >= 0 && fd <= STDERR_FILENO) {
+    fd_ = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    ::close(fd);
+  }
+}
+
+Fd::~Fd() {
+  const int reason = errno;
+  close();
+  errno = reason;
+}
+
+Fd Fd::open(const std::string& path, int flags, mode_t mode) noexcept {
+  return Fd(retryInterrupted(
+      [&] { return ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, mode); }));
+}
+
+bool Fd::close() noexcept { return fd_ < 0 || ::close(std::exchange(fd_, -1)) == 0; }
+
+std::optional<FileStatus> statusOf(const std::string& path) noexcept {
+  FileStatus status{};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return status;
+}
+
+FileStatus statusOf(const Fd& fd, std::string_view path) {
+  FileStatus status{};
+  if (fstat(fd.get(), &status) != 0) failErrno("read", path);
+  return status;
+}
+
+bool isRegularFile(const std::string& path) noexcept {
+  const auto status = statusOf(path);
+  return status && S_ISREG(status->st_mode);
+}
+
+std::string readAt(const Fd& fd, std::uint64_t offset, std::size_t count, std::string_view path) {
+  std::string bytes(count, '\0');
+  std::size_t done = 0;
+  while (done < count) {
+    const ssize_t got = retryInterrupted([&] {
+      return pread(fd.get(), bytes.data() + done, count - done, static_cast<off_t>(offset + done));
+    });
+    if (got < 0) failErrno("read", path);
+    if (got == 0) break;
+    done += static_cast<std::size_t>(got);
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+std::string readFile(const std::string& path, std::size_t limit) {
+  const Fd fd(retryInterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC); }));
+  if (!fd) failErrno("read", path);
+  checkSize(static_cast<std::uint64_t>(statusOf(fd, path).st_size), limit, path);
+  std::string bytes;
+  std::array<char, 16384> chunk{};
+  for (;;) {
+    const ssize_t got =
+        retryInterrupted([&] { return read(fd.get(), chunk.data(), chunk.size()); });
+    if (got < 0) failErrno("read", path);
+    if (got == 0) return bytes;
+    bytes.append(chunk.data(), static_cast<std::size_t>(got));
+    checkSize(bytes.size(), limit, path);
+  }
+}
+
+std::optional<std::string> readFileIfThere(const std::string& path, std::size_t limit) {
+  const Fd fd = Fd::open(path, O_RDONLY);
+  if (!fd) {
+    if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG) return std::nullopt;
+    failErrno("read", path);
+  }
+  const FileStatus status = statusOf(fd, path);
+  if (!S_ISREG(status.st_mode)) return std::nullopt;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  checkSize(size, limit, path);
+  return readAt(fd, 0, size, path);
+}
+
+void writeAll(const Fd& fd, std::string_view bytes, std::string_view path) {
+  while (!bytes.empty()) {
+    const ssize_t put =
+        retryInterrupted([&] { return write(fd.get(), bytes.data(), bytes.size()); });
+    if (put <= 0) failErrno("write", path);
+    bytes.remove_prefix(static_cast<std::size_t>(put));
+  }
+}
+
+void writeFileAtomically(const std::string& path, std::string_view bytes,
+                         std::optional<mode_t> exactMode) {
+  const std::string temporary = fmt::format("{}{}{:016x}", path, temporaryMark, uniqueNumber());
+  Fd fd = Fd::open(temporary, O_WRONLY | O_CREAT | O_EXCL, exactMode.value_or(0666));
+  if (!fd) failErrno("write", path);
+  try {
+    if (exactMode) fchmod(fd.get(), *exactMode);
+    writeAll(fd, bytes, path);
+    // No fsync: a file that a crash leaves short fails its checksum, and is built again.
+    if (!fd.close() || rename(temporary.c_str(), path.c_str()) != 0) failErrno("write", path);
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+void makeDirs(const std::string& path, std::optional<mode_t> exactMode) {
+  const auto make = [&] { return mkdir(path.c_str(), exactMode.value_or(0777)) == 0; };
+  bool made = make();
+  if (const std::string parent = parentOf(path); !made && errno == ENOENT && parent != path) {
+    makeDirs(parent);
+    made = make();
+  }
+  if (made) {
+    if (exactMode) chmod(path.c_str(), *exactMode);
+    return;
+  }
+  const int reason = errno;
+  if (const auto status = statusOf(path); status && S_ISDIR(status->st_mode)) return;
+  errno = reason == EEXIST ? ENOTDIR : reason;
+  failErrno("make the folder", path);
+}
+
+std::vector<std::string> listDir(const std::string& path) {
+  std::vector<std::string> names;
+  const auto closeDir = [](DIR* dir) { closedir(dir); };
+  const std::unique_ptr<DIR, decltype(closeDir)> dir(opendir(path.c_str()), closeDir);
+  if (!dir) return names;
+  while (const dirent* item = readdir(dir.get())) {  // NOLINT(concurrency-mt-unsafe): own stream.
+    const std::string_view name = item->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+std::string parentOf(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
+std::string_view fileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string absolutePath(std::string_view path) {
+  std::string whole(path);
+  if (!path.starts_with('/')) {
+    std::error_code error;
+    whole = std::filesystem::current_path(error).string() + '/' + whole;
+    if (error) fail(ErrorCode::io, "cannot find {}: the current folder is gone", path);
+  }
+  std::string result;
+  for (const std::string_view part : split(whole, '/')) {
+    if (part != ".") result.append("/").append(part);
+  }
+  return result.empty() ? "/" : result;
+}
+
+std::uint64_t uniqueNumber() {
+  std::uint64_t number = 0;
+  if (getrandom(&number, sizeof(number), GRND_NONBLOCK) == sizeof(number)) return number;
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return static_cast<std::uint64_t>(now) ^ (static_cast<std::uint64_t>(gettid()) << 40U);
+}
+
+TempDir::TempDir(const std::string& parent) : generation_(forkGeneration()) {
+  for (const std::string& candidate : {parent, environment("TMPDIR"), std::string("/tmp"),
+                                       std::string("/var/tmp"), std::string("/dev/shm")}) {
+    if (candidate.empty()) continue;
+    path_ = absolutePath(candidate) + "/kiln-XXXXXX";
+    if (mkdtemp(path_.data()) != nullptr) return;
+  }
+  failErrno("make a temporary folder (set TMPDIR) in", "/tmp");
+}
+
+TempDir::~TempDir() {
+  if (generation_ == forkGeneration()) removeTree(path_);
+}
+
+void removeTree(const std::string& path) noexcept {
+  quietly([&] { std::filesystem::remove_all(path); });
+}
+
+}  // namespace kiln::detail

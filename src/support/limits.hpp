@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+/// The limits that docs/cache.md states. Each is far above real use, and is checked before any
+/// memory is spent on the input.
+namespace kiln::detail::limits {
+
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+/// All sources and in-memory headers of one build, and each header file.
+inline constexpr std::size_t sourceBytes = 64 * mebibyte;
+/// A kernel's name with its template arguments.
+inline constexpr std::size_t nameBytes = std::size_t{64} << 10U;
+/// A stored entry, and each part of it once decompressed.
+inline constexpr std::size_t entryBytes = 256 * mebibyte;
+/// The arguments of one launch.
+inline constexpr std::size_t arguments = 1024;
+
+}  // namespace kiln::detail::limits

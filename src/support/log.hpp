@@ -1,0 +1,55 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <kiln/config.hpp>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "support/process_life.hpp"
+
+namespace spdlog {
+class logger;
+}
+
+namespace kiln::detail {
+
+/// An Engine's logger. It is never registered with spdlog, so the host's logging is untouched.
+class Log {
+ public:
+  explicit Log(const Config& config) : level_(config.logLevel), sink_(config.logSink) {}
+
+  [[nodiscard]] bool enabled(LogLevel level) const noexcept { return level >= level_; }
+
+  template <class... Args>
+  void debug(fmt::format_string<Args...> format, Args&&... args) {
+    write(LogLevel::debug, format, fmt::make_format_args(args...));
+  }
+  template <class... Args>
+  void info(fmt::format_string<Args...> format, Args&&... args) {
+    write(LogLevel::info, format, fmt::make_format_args(args...));
+  }
+  template <class... Args>
+  void warn(fmt::format_string<Args...> format, Args&&... args) {
+    write(LogLevel::warn, format, fmt::make_format_args(args...));
+  }
+  /// Warns the first time for each `topic`, and speaks at the debug level after that.
+  template <class... Args>
+  void warnOnce(const std::string& topic, fmt::format_string<Args...> format, Args&&... args) {
+    write(isFirst(topic) ? LogLevel::warn : LogLevel::debug, format,
+          fmt::make_format_args(args...));
+  }
+
+ private:
+  void write(LogLevel level, fmt::string_view format, fmt::format_args args) noexcept;
+  bool isFirst(const std::string& topic);
+
+  LogLevel level_;
+  std::function<void(LogLevel, std::string_view)> sink_;
+  Mutex mutex_;
+  std::shared_ptr<spdlog::logger> logger_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace kiln::detail

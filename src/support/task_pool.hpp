@@ -1,0 +1,48 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "support/process_life.hpp"
+
+namespace kiln::detail {
+
+/// Runs tasks in order on up to a fixed number of threads, which start when needed and end when
+/// idle. A task may destroy the pool.
+class TaskPool {
+ public:
+  explicit TaskPool(unsigned threads) : threads_(threads) {}
+  TaskPool(const TaskPool&) = delete;
+  TaskPool& operator=(const TaskPool&) = delete;
+  ~TaskPool();
+
+  /// Queues `task`. What it throws is dropped.
+  void submit(std::function<void()> task);
+  /// Drops the tasks that have not started.
+  void cancel();
+  /// Waits until no task is queued or running. False if `most` passed first.
+  bool drain(std::chrono::milliseconds most);
+
+ private:
+  struct Shared {
+    std::mutex mutex;
+    std::condition_variable work;
+    std::condition_variable idle;
+    std::deque<std::function<void()>> queue;
+    unsigned threads = 0;
+    unsigned busy = 0;
+    bool closed = false;
+  };
+  struct Holder {
+    std::shared_ptr<Shared> shared = std::make_shared<Shared>();
+  };
+  static void serve(Shared& shared);
+
+  unsigned threads_;
+  PerProcess<Holder> state_;
+};
+
+}  // namespace kiln::detail
