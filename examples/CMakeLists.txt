@@ -1,0 +1,27 @@
+function(kiln_add_example name)
+  add_executable(${name} ${ARGN})
+  kiln_configure_target(${name})
+  target_link_libraries(${name} PRIVATE kiln-kernels)
+endfunction()
+
+kiln_add_example(kiln-demo demo/main.cpp demo/picture.cpp demo/pipeline.cpp)
+kiln_add_example(example-first-kernel first_kernel.cpp)
+kiln_add_example(example-overlap overlap.cpp)
+kiln_add_example(example-variables variables.cpp)
+
+if(KILN_HAS_OPENCL)
+  kiln_add_example(example-adopt-opencl adopt_opencl.cpp)
+  kiln_use_backend_headers(example-adopt-opencl)
+endif()
+
+# A program with a context of its own links the driver, or the toolkit's stub of it.
+if(KILN_HAS_CUDA)
+  find_library(KILN_CUDA_DRIVER cuda HINTS "${KILN_CUDA_ROOT}" PATH_SUFFIXES lib64/stubs lib/stubs)
+  if(KILN_CUDA_DRIVER)
+    kiln_add_example(example-adopt-cuda adopt_cuda.cpp)
+    target_include_directories(example-adopt-cuda SYSTEM PRIVATE "${KILN_CUDA_INCLUDE_DIR}")
+    # By -L, so that the stub's folder stays out of the run path.
+    cmake_path(GET KILN_CUDA_DRIVER PARENT_PATH driverDir)
+    target_link_libraries(example-adopt-cuda PRIVATE "-L${driverDir}" -lcuda)
+  endif()
+endif()
