@@ -5,8 +5,13 @@ endif()
 if(KILN_HAS_OPENCL)
   list(APPEND folders backends/opencl)
 endif()
-list(TRANSFORM folders APPEND "/*.cpp")
-file(GLOB sources CONFIGURE_DEPENDS ${folders})
+set(sources)
+foreach(folder IN LISTS folders)
+  file(GLOB files CONFIGURE_DEPENDS "${folder}/*.cpp")
+  string(MAKE_C_IDENTIFIER "${folder}" group)
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
+  list(APPEND sources ${files})
+endforeach()
 
 # Compiled once. The library exports the public API of these objects. The worker, the command and
 # the tests of internals link them whole.
@@ -15,7 +20,7 @@ kiln_configure_target(kiln-objects)
 kiln_use_backend_headers(kiln-objects)
 kiln_embed_kernels(kiln-objects NAMESPACE kiln::detail::builtin FOLDER builtin
   FILES ../include/kiln/portable.h ../include/kiln/detail/host_abi.hpp)
-set_target_properties(kiln-objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(kiln-objects PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_MODE GROUP)
 file(RELATIVE_PATH binToWorker "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/kiln")
 target_compile_definitions(kiln-objects PRIVATE
   KILN_VERSION="${PROJECT_VERSION}"
@@ -46,7 +51,8 @@ kiln_configure_target(kiln-worker)
 target_link_libraries(kiln-worker PRIVATE kiln-objects)
 target_link_options(kiln-worker PRIVATE
   "LINKER:--export-dynamic-symbol=fopen" "LINKER:--export-dynamic-symbol=fopen64")
-set_target_properties(kiln-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}/kiln>")
+set_target_properties(kiln-worker PROPERTIES UNITY_BUILD OFF
+  RUNTIME_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}/kiln>")
 add_dependencies(kiln kiln-worker)
 
 file(GLOB cliSources CONFIGURE_DEPENDS cli/*.cpp)

@@ -14,7 +14,6 @@ namespace {
 
 using backend::File;
 using backend::FileUse;
-using Kind = HeaderReference::Kind;
 
 const File* findInMemory(const backend::Recipe& recipe, std::string_view name) {
   const auto found = std::ranges::find(recipe.headers, name, &File::name);
@@ -71,7 +70,7 @@ std::optional<Inliner::Header> Inliner::find(const HeaderReference& reference, c
 std::string Inliner::replacement(const HeaderReference& reference, const Header& from,
                                  std::size_t line) {
   const auto header = find(reference, from);
-  if (reference.kind == Kind::hasInclude) return header ? "1" : "0";
+  if (reference.kind == HeaderReference::Kind::hasInclude) return header ? "1" : "0";
   if (!header) return fmt::format("#error {} file not found", quoteC(reference.name));
   // A header that includes itself has a guard, which the second copy would stop at.
   if (std::ranges::count(open_, Digest::of(header->file.text)) > 1) return {};
@@ -99,7 +98,7 @@ std::string Inliner::expand(const Header& header) {
     }
   };
   for (const HeaderReference& reference : findHeaderReferences(text)) {
-    if (reference.kind == Kind::branch) {
+    if (reference.kind == HeaderReference::Kind::branch) {
       // A #line in a branch that is skipped does nothing, so the pasted lines would count.
       copyUpTo(reference.begin);
       if (done != 0 && text[done - 1] == '\n') result += fmt::format("#line {}\n", line);
@@ -112,7 +111,7 @@ std::string Inliner::expand(const Header& header) {
     copyUpTo(reference.begin);
     line +=
         static_cast<std::size_t>(std::ranges::count(text.substr(done, reference.end - done), '\n'));
-    once = once || reference.kind == Kind::pragmaOnce;
+    once = once || reference.kind == HeaderReference::Kind::pragmaOnce;
     if (reference.namesHeader()) result += replacement(reference, header, line);
     done = reference.end;
   }

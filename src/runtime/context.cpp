@@ -13,7 +13,7 @@ void backend::Object::unsupported(std::string_view feature) {
 namespace detail {
 namespace {
 
-struct Registry {
+struct ContextRegistry {
   Mutex mutex;
   std::map<std::pair<std::string, std::uint64_t>, std::weak_ptr<Context>> contexts;
 };
@@ -31,7 +31,7 @@ std::shared_ptr<Context> Context::of(std::unique_ptr<backend::Device>& opened,
   const std::uint64_t contextId = opened->contextId();
   if (contextId == 0) return std::make_shared<Context>(std::move(opened), backendName, id);
 
-  static Immortal<Registry> registry;
+  static Immortal<ContextRegistry> registry;
   const Lock lock(registry->mutex);
   std::erase_if(registry->contexts, [](const auto& item) { return item.second.expired(); });
   std::weak_ptr<Context>& known = registry->contexts[{backendName, contextId}];

@@ -49,7 +49,8 @@ bool acceptsMemory(const Parameter& wanted, const Argument& given) {
 bool accepts(const Context& context, const Parameter& wanted, const Argument& given) {
   switch (given.kind) {
     case Argument::Kind::value: return acceptsValue(context, wanted, given);
-    case Argument::Kind::local: return wanted.kind == Parameter::Kind::local;
+    case Argument::Kind::local:
+      return wanted.kind == Parameter::Kind::local || wanted.kind == Parameter::Kind::unknown;
     default: return acceptsMemory(wanted, given);
   }
 }

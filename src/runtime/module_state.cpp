@@ -140,7 +140,7 @@ FunctionState& ModuleState::functionByHandle(NativeHandle native) {
   const auto known = std::ranges::find(code_->functions, native, &FunctionState::native);
   if (known != code_->functions.end()) return *known;
   return context().call([&]() -> FunctionState& {
-    return addFunction(code_->module->adoptFunction(native), {"the adopted kernel", {}, {}});
+    return addFunction(code_->module->adoptFunction(native), {"(adopted)", {}, {}});
   });
 }
 

@@ -11,7 +11,7 @@ using namespace detail;
 
 // An empty variable means the default, as an unset one does.
 template <class Field, class Parser>
-void read(Field& field, const char* setting, const Parser& parse) {
+void readSetting(Field& field, const char* setting, const Parser& parse) {
   const std::string text = environment(setting);
   if (!trim(text).empty()) field = static_cast<Field>(parse(setting, text));
 }
@@ -38,22 +38,22 @@ std::filesystem::path defaultCacheDir() {
 }  // namespace
 
 Config::Config() : cacheDir(defaultCacheDir()), jobs(usableCores()) {
-  read(cacheDir, "KILN_CACHE_DIR", parsePath);
-  read(cacheMode, "KILN_CACHE", parseCacheMode);
-  read(cacheMaxSize, "KILN_CACHE_MAX_SIZE", parseSize);
-  read(cacheShared, "KILN_CACHE_SHARED", parseSwitch);
-  read(lockTimeout, "KILN_LOCK_TIMEOUT", parseDuration);
-  read(maxLoaded, "KILN_MAX_LOADED", countUpTo(1U << 30U));
-  read(compile, "KILN_COMPILE", parseSwitch);
-  read(compileTimeout, "KILN_COMPILE_TIMEOUT", parseDuration);
-  read(jobs, "KILN_JOBS", countUpTo(4096));
-  read(worker, "KILN_WORKER", parsePath);
-  read(nvrtc, "KILN_NVRTC", parsePath);
-  read(hostCompiler, "KILN_HOST_COMPILER", parsePath);
-  read(device, "KILN_DEVICE", parseWord);
-  read(logLevel, "KILN_LOG", parseLogLevel);
-  read(dumpDir, "KILN_DUMP_DIR", parsePath);
-  read(traceFile, "KILN_TRACE", parsePath);
+  readSetting(cacheDir, "KILN_CACHE_DIR", parsePath);
+  readSetting(cacheMode, "KILN_CACHE", parseCacheMode);
+  readSetting(cacheMaxSize, "KILN_CACHE_MAX_SIZE", parseSize);
+  readSetting(cacheShared, "KILN_CACHE_SHARED", parseSwitch);
+  readSetting(lockTimeout, "KILN_LOCK_TIMEOUT", parseDuration);
+  readSetting(maxLoaded, "KILN_MAX_LOADED", countUpTo(1U << 30U));
+  readSetting(compile, "KILN_COMPILE", parseSwitch);
+  readSetting(compileTimeout, "KILN_COMPILE_TIMEOUT", parseDuration);
+  readSetting(jobs, "KILN_JOBS", countUpTo(4096));
+  readSetting(worker, "KILN_WORKER", parsePath);
+  readSetting(nvrtc, "KILN_NVRTC", parsePath);
+  readSetting(hostCompiler, "KILN_HOST_COMPILER", parsePath);
+  readSetting(device, "KILN_DEVICE", parseWord);
+  readSetting(logLevel, "KILN_LOG", parseLogLevel);
+  readSetting(dumpDir, "KILN_DUMP_DIR", parsePath);
+  readSetting(traceFile, "KILN_TRACE", parsePath);
 }
 
 }  // namespace kiln

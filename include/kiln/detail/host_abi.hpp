@@ -139,9 +139,10 @@ struct Adapter<kernel, void (*)(Params...) noexcept(isNoexcept)> {
   };
   static void run(const Launch* launch, long long first, long long end) {
     if constexpr (possible) {
-      [[maybe_unused]] const void* const* arg = launch->args;
+      const void* const* arg = launch->args;
+      [[maybe_unused]] const auto next = [&] { return *arg++; };
       const Call call{launch, first, end,
-                      *static_cast<const typename Passing<Params>::Stored*>(*arg++)...};
+                      *static_cast<const typename Passing<Params>::Stored*>(next())...};
     }
   }
 };

@@ -92,7 +92,7 @@ class CudaCompiler final : public backend::Compiler {
     backend::Output output;
     const Target target = nearestSupported(nvrtc, parseTarget(recipe.target), output.log);
 
-    std::vector<std::string> options{"-arch=" + target.name(), "--no-source-include"};
+    std::vector<std::string> options{"-arch=" + target.name()};
     // NVRTC's own cache would double the writes, open the driver, and hide what was read.
     if (nvrtc.version() >= 129) options.emplace_back("--no-cache");
     for (const std::string& dir : recipe.includeDirs) options.push_back("-I" + dir);

@@ -122,7 +122,9 @@ void Nvrtc::check(nvrtcResult result) const {
 Nvrtc::Result Nvrtc::compile(const std::string& text, const backend::Recipe& recipe,
                              const std::vector<std::string>& options) const {
   nvrtcProgram program = nullptr;
-  check(create_(&program, text.c_str(), "kiln.cu", static_cast<int>(recipe.headers.size()),
+  // In a folder that does not exist, so that no quoted include is found in the current one.
+  check(create_(&program, text.c_str(), "<kiln>/program.cu",
+                static_cast<int>(recipe.headers.size()),
                 pointersTo(recipe.headers, &backend::File::text).data(),
                 pointersTo(recipe.headers, &backend::File::name).data()));
   const auto destroy = [this](nvrtcProgram* owned) { destroy_(owned); };

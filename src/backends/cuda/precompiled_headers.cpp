@@ -29,7 +29,7 @@ struct Split {
   bool restReadsFiles = false;
 };
 
-std::optional<Split> split(const backend::Recipe& recipe) {
+std::optional<Split> splitAtHeaders(const backend::Recipe& recipe) {
   backend::Recipe rest;
   rest.sources = recipe.sources;
   std::string& text = rest.sources[0].text;
@@ -107,11 +107,13 @@ void PrecompiledHeaders::discard(std::list<Header>::iterator header) {
 std::optional<Tracked> PrecompiledHeaders::compile(const Nvrtc& nvrtc,
                                                    const backend::Recipe& recipe,
                                                    std::vector<std::string> options) {
-  const auto parts = nvrtc.hasPch() ? split(recipe) : std::nullopt;
+  const auto parts = nvrtc.hasPch() ? splitAtHeaders(recipe) : std::nullopt;
   if (!parts || std::ranges::any_of(options, [](const auto& o) { return contains(o, "-pch"); }))
     return std::nullopt;
   if (!folder_ && !quietly([&] { folder_.emplace(); })) return std::nullopt;
 
+  // 20283 says that a #line ends the precompiled part, which it is meant to.
+  options.insert(options.end(), {"--pch-messages=false", "--diag-suppress=20283"});
   Hasher hasher;
   hasher.add(parts->includes).add(options.size());
   for (const std::string& option : options) hasher.add(option);

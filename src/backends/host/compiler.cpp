@@ -212,7 +212,7 @@ class HostCompiler final : public backend::Compiler {
     }
     const Digest glue = Hasher()
                             .add(prelude())
-                            .add(entryPoints({""}, 1))
+                            .add(entryPoints({"a", "b"}, 1))
                             .add(commonOptions)
                             .add(linkOptions)
                             .add(gccOptions)

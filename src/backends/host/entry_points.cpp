@@ -2,6 +2,7 @@
 
 #include "builtin/host_abi.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 #include "support/wire.hpp"
 
 namespace kiln::detail::host {
@@ -39,6 +40,9 @@ std::string prelude() {
 std::string entryPoints(const std::vector<std::string>& names, std::size_t required) {
   std::string code = "#line 1 \"<kernel names>\"\n";
   for (std::size_t i = 0; i < names.size(); ++i) {
+    // These names were read after macro expansion, and must not be expanded again.
+    for (const std::string_view word : split(i < required ? "" : std::string_view(names[i]), ':'))
+      code += fmt::format("#undef {}\n", word);
     code += fmt::format(
         "using kiln_kernel_{0} = ::kiln_host::Adapter<&{1}>;\n"
         "extern \"C\" void kiln_entry_{0}(const ::kiln_host::Launch* kiln_l, long long kiln_f, "

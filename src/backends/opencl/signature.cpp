@@ -80,11 +80,13 @@ std::vector<backend::KernelSymbol> listKernels(
   std::vector<backend::KernelSymbol> symbols;
   std::map<std::string, Parameter> unknownTypes;
   const std::string names = program.getInfo<CL_PROGRAM_KERNEL_NAMES>();
-  for (const std::string_view piece : split(names, ';')) {
+  for (std::string_view piece : split(names, ';')) {
     const std::string name(piece);
+    consume(piece, "_cl_");  // PoCL renames a kernel that shares its name with a built-in.
     const auto kernel = create<cl::Kernel>("clCreateKernel", program, name.c_str());
     std::vector<Parameter>& parameters =
-        *symbols.emplace_back(backend::KernelSymbol{name, name, signatureOf(kernel)}).signature;
+        *symbols.emplace_back(backend::KernelSymbol{std::string(piece), name, signatureOf(kernel)})
+             .signature;
     for (cl_uint i = 0; i < parameters.size(); ++i) {
       if (lacksSize(parameters[i])) parameters[i].size = sizeThatDriverTakes(kernel, i);
       if (lacksSize(parameters[i])) unknownTypes.emplace(parameters[i].type, parameters[i]);

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <kiln/kiln.hpp>
+
+#include "report.hpp"
+
+namespace bench {
+
+/// Kernels called `k(float* y, const float* x, float a)`, which differ in one constant.
+using Workload = std::vector<kiln::Source>;
+
+/// `y[i] = a * sin(x[i]) + exp(y[i]) + C`, with the constants from `first` on.
+Workload smallKernels(const kiln::Device& device, int first, int count);
+
+/// A device, with what the rows launch on, and with caches that start empty.
+struct Bench {
+  Bench(Report& rows, const kiln::Device& on, std::filesystem::path scratch);
+
+  /// Switches to an empty cache.
+  void clearCache();
+  /// The time for each kernel of a new Engine that gets, launches and waits for each in turn.
+  /// Throws unless `origin` is where all came from.
+  double useAll(const Workload& kernels, kiln::Origin origin, bool prefetch = false);
+  /// The time for each launch of a burst that the driver's queue can hold. The wait is not timed.
+  template <class F>
+  double burst(const F& launch) {
+    constexpr int launches = 200;
+    const double each = microsecondsEach(launches, [&] {
+      for (int i = 0; i < launches; ++i) launch();
+    });
+    stream.sync();
+    return each;
+  }
+
+  Report& report;
+  kiln::Device device;
+  kiln::Stream stream;
+  kiln::DeviceArray<float> x;
+  kiln::DeviceArray<float> y;
+  kiln::Config config;
+  std::filesystem::path folder;
+  int caches = 0;
+};
+
+void addMemoryHitRows(Bench& bench);
+void addCacheSizeRow(Report& report, const std::filesystem::path& folder);
+void addCudaRows(Bench& bench);
+void addOpenClRows(Bench& bench);
+
+}  // namespace bench

@@ -1,0 +1,91 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+function(kiln_add_test_program name)
+  add_executable(${name} ${ARGN})
+  kiln_configure_target(${name})
+  target_include_directories(${name} PRIVATE .)
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O0>")  # Halves the build time.
+endfunction()
+
+add_library(kiln-test-support STATIC support/process.cpp support/scratch.cpp)
+kiln_configure_target(kiln-test-support)
+target_include_directories(kiln-test-support PUBLIC .)
+
+kiln_add_test_program(kiln-probe programs/probe.cpp)
+target_link_libraries(kiln-probe PRIVATE kiln::kiln)
+kiln_add_test_program(kiln-stress programs/stress.cpp)
+target_link_libraries(kiln-stress PRIVATE kiln::kiln kiln-test-support)
+add_library(kiln-faulty-files MODULE programs/faulty_files.cpp)
+kiln_configure_target(kiln-faulty-files)
+target_compile_options(kiln-faulty-files PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(kiln-faulty-files PRIVATE -fno-sanitize=all)
+
+# The public API alone, against the shared library.
+file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp faults/*.cpp)
+kiln_add_test_program(kiln-tests support/main.cpp support/fixture.cpp support/allocations.cpp
+  backends/host_test.cpp backends/user_backend_test.cpp ${sources})
+kiln_use_backend_headers(kiln-tests)
+target_link_libraries(kiln-tests PRIVATE kiln-kernels kiln-test-support GTest::gmock
+  fmt::fmt ${CMAKE_DL_LIBS})
+add_dependencies(kiln-tests kiln-cli kiln-probe kiln-faulty-files)
+if(KILN_HAS_OPENCL)
+  target_sources(kiln-tests PRIVATE backends/opencl_test.cpp)
+endif()
+if(KILN_HAS_CUDA)
+  target_sources(kiln-tests PRIVATE backends/cuda_compiler_test.cpp backends/cuda_test.cpp)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
+kiln_add_test_program(kiln-internal-tests ${sources})
+kiln_use_backend_headers(kiln-internal-tests)
+kiln_embed_kernels(kiln-internal-tests NAMESPACE golden FOLDER golden FILES golden/entry_v1.bin)
+target_link_libraries(kiln-internal-tests PRIVATE kiln-objects kiln-test-support GTest::gtest_main
+  GTest::gmock rapidcheck)
+
+# One process for each device, so that its tests share a worker.
+function(kiln_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "KILN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/thread.supp' die_after_fork=0 halt_on_error=1;LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leak.supp' print_suppressions=0;ASAN_OPTIONS=protect_shadow_gap=0 verify_asan_link_order=0")
+endfunction()
+foreach(device host opencl0 opencl1 cuda0)
+  kiln_add_test(suite.${device} kiln-tests "--gtest_filter=Suite/*/${device}")
+  kiln_add_test(faults.${device} kiln-tests "--gtest_filter=Faults/*/${device}")
+endforeach()
+kiln_add_test(headers kiln-tests "--gtest_filter=Targets/*")
+kiln_add_test(general kiln-tests "--gtest_filter=-Suite/*:Faults/*:Targets/*")
+kiln_add_test(internal kiln-internal-tests)
+kiln_add_test(stress kiln-stress --processes 8 --faults 60)
+# For the thread sanitizer, which is too slow for everything in CI.
+set_tests_properties(suite.host suite.opencl0 general PROPERTIES LABELS threads)
+
+kiln_add_test(demo kiln-demo --output "${CMAKE_CURRENT_BINARY_DIR}/demo.ppm")
+foreach(example first-kernel variables overlap adopt-opencl)
+  if(TARGET example-${example})
+    kiln_add_test(example.${example} example-${example})
+  endif()
+endforeach()
+if(TARGET example-adopt-cuda)
+  kiln_add_test(example.adopt-cuda "${CMAKE_CURRENT_SOURCE_DIR}/if_cuda.sh" $<TARGET_FILE:kiln-cli> $<TARGET_FILE:example-adopt-cuda>)
+endif()
+kiln_add_test(docs "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_samples.cmake")
+
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+  foreach(way install fetch)
+    kiln_add_test(package.${way} "${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh" ${way} "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
+  endforeach()
+
+  # nvcc and cuBLAS are needed only to show that their code can share Kiln's streams and arrays.
+  if(KILN_HAS_CUDA AND EXISTS "${KILN_CUDA_ROOT}/bin/nvcc" AND EXISTS "${KILN_CUDA_INCLUDE_DIR}/cublas_v2.h")
+    set(CMAKE_CUDA_COMPILER "${KILN_CUDA_ROOT}/bin/nvcc")
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
+    enable_language(CUDA)
+    find_package(CUDAToolkit REQUIRED)
+    add_library(kiln-chevrons OBJECT backends/chevrons.cu)
+    kiln_add_test_program(kiln-cuda-runtime-tests backends/cuda_runtime_test.cpp)
+    target_link_libraries(kiln-cuda-runtime-tests PRIVATE kiln-chevrons kiln-kernels kiln-test-support
+      CUDA::cudart_static CUDA::cublas GTest::gtest_main)
+    kiln_add_test(cuda-runtime "${CMAKE_CURRENT_SOURCE_DIR}/if_cuda.sh" $<TARGET_FILE:kiln-cli> $<TARGET_FILE:kiln-cuda-runtime-tests>)
+  endif()
+endif()

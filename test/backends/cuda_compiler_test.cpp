@@ -1,0 +1,80 @@
+// What CUDA does with no GPU.
+
+#include "support/fixture.hpp"
+
+namespace test {
+namespace {
+
+class CudaCompiler : public CacheTest {
+ protected:
+  void SetUp() override {
+    const auto usable = kiln::attempt([] { sharedEngine().compile("cuda:sm_90", portable("")); });
+    if (usable.status().code() == ErrorCode::unavailable) GTEST_SKIP() << usable.status().message();
+  }
+};
+
+TEST_F(CudaCompiler, KeepsAnEntryForEachTarget) {
+  const kiln::Engine engine(config);
+  const auto build = [&](const std::string& target, const char* option = "") {
+    return engine.compile("cuda:" + target, fillSource(), {}, {define("VALUE", 1), option});
+  };
+  for (const char* target : {"sm_80", "sm_90", "sm_90a", "compute_90"})
+    EXPECT_EQ(build(target).origin, kiln::Origin::compiled);
+  EXPECT_EQ(build("sm_90", "-arch=sm_90a").key, build("sm_90a").key);
+  EXPECT_THAT(build("sm_990").log,
+              testing::ContainsRegex("NVRTC 1.* not for sm_990, so this is PTX for compute_"));
+  EXPECT_FAILS(compileFailed, ("NVRTC 1", "sm_20"), build("sm_20"));
+  EXPECT_FAILS(invalidArgument, ("hopper", "sm_90"), build("hopper"));
+}
+
+TEST_F(CudaCompiler, MissesWithAnotherNvrtcAndNamesAMissingOne) {
+  kiln::Engine(config).compile("cuda:sm_90", portable(""));
+  config.compile = false;
+  config.nvrtc = built("kiln-probe");
+  EXPECT_FAILS(notCached, ("the compiler is NVRTC"),
+               kiln::Engine(config).compile("cuda:sm_90", portable("")));
+  config.compile = true;
+  config.nvrtc = "/nonexistent/libnvrtc.so";
+  EXPECT_FAILS(unavailable, ("KILN_NVRTC", "/nonexistent"),
+               kiln::Engine(config).compile("cuda:sm_90", portable("")));
+}
+
+TEST_F(CudaCompiler, GivesTheSameCodeWithAndWithoutAPrecompiledHeader) {
+  const auto source = [](int constant) {
+    return kiln::Source{"sum.cu", fmt::format(R"(#include <cub/block/block_reduce.cuh>
+      #include <cuda_fp16.h>
+      __global__ void sum(__half* y) {{
+        using Reduce = cub::BlockReduce<float, 64>;
+        __shared__ Reduce::TempStorage storage;
+        y[threadIdx.x] = Reduce(storage).Sum(y[threadIdx.x]) + {} + __LINE__;
+      }})",
+                                              constant)};
+  };
+  // The PTX of the kernel, since a cubin also holds names that differ from run to run.
+  const auto code = [&](const kiln::Engine& engine, const fs::path& folder) {
+    engine.compile("cuda:compute_90", source(2));
+    for (const auto& file : fs::recursive_directory_iterator(folder)) {
+      const std::string ptx = file.path().extension() == ".ptx" ? readFile(file) : "";
+      if (ptx.find("0f40000000") == std::string::npos) continue;
+      const std::size_t start = ptx.find(".entry");
+      return ptx.substr(start, ptx.find("ret;", start) - start);
+    }
+    return std::string();
+  };
+  config.jobs = 1;
+  config.dumpDir = scratch / "with";
+  const kiln::Engine withWorker(config);
+  withWorker.compile("cuda:compute_90", source(1));
+  const std::string precompiled = code(withWorker, config.dumpDir);
+
+  config.worker = "off";
+  config.cacheDir = scratch / "other";
+  config.dumpDir = scratch / "without";
+  EXPECT_EQ(code(kiln::Engine(config), config.dumpDir), precompiled);
+  EXPECT_THAT(precompiled, HasSubstr("shfl"));
+  EXPECT_THAT(logged(), ElementsAre(HasSubstr("only a worker can see")));
+  EXPECT_THAT(entriesIn(config.cacheDir), IsEmpty());
+}
+
+}  // namespace
+}  // namespace test

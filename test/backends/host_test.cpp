@@ -1,0 +1,105 @@
+#include <dlfcn.h>
+
+#include <kiln/host.hpp>
+#include <set>
+
+#include "support/fixture.hpp"
+
+namespace test {
+namespace {
+
+class Host : public OnDevice {
+ protected:
+  void SetUp() override { use("host"); }
+};
+
+void plainFill(int* y, int n) {
+  const int i = kiln::host::globalId(0);
+  if (i < n) y[i] = 77 + i;
+}
+
+TEST_F(Host, HasItsOwnKernelType) {
+  const kiln::host::Kernel kernel = device.getKernel("ns::k", kiln::Source{"plain.cpp", R"(
+    #include <cmath>
+    #include <complex>
+    double gain[2];
+    void helper(int& x) { x = 1; }
+    void overloaded(int) {}
+    void overloaded(float) {}
+    namespace ns { void k(double* y, const std::complex<double>& z) noexcept { *y = gain[1] * std::abs(z); } })"});
+  const std::array gains{0.0, 2.0};
+  double y = -1;
+  kernel.copyToReadOnly(kernel.getDevPtr("gain"), gains.data(), sizeof(gains));
+  EXPECT_FAILS(invalidArgument, ("16 bytes"),
+               kernel.copyToReadOnly(kernel.getDevPtr("gain"), gains.data(), 17));
+  kernel({stream, 1, 1}, &y, std::array{3.0, 4.0});
+  stream.sync();
+  EXPECT_EQ(y, 10);
+  EXPECT_EQ(dlsym(kernel.getModuleHandle(), "gain"), kernel.getDevPtr("gain"));
+}
+
+TEST_F(Host, RunsAPlainFunctionAsAnAlternative) {
+  kiln::Alternatives alternatives("fill");
+  alternatives.source("", fillSource(), {}, {define("VALUE", 1)})
+      .kernel(kiln::host::function<plainFill>(device, "plainFill"));
+  EXPECT_EQ(valueOf(device, device.getKernel(alternatives)), 77);
+  EXPECT_FAILS(invalidArgument, ("plainFill", "takes 2"),
+               device.getKernel(alternatives)({stream, 1, 1}));
+}
+
+TEST_F(Host, RunsBlocksOnAllCoresAndVectorisesThem) {
+  auto threads = device.allocate<unsigned long>(1024);
+  device.getKernel("who", portable("#include <pthread.h>\nvoid who(unsigned long* y) { "
+                                   "y[kiln_group_id(0)] = pthread_self(); }"))({stream, 1024, 1},
+                                                                               threads);
+  stream.sync();
+  EXPECT_EQ(std::set(threads.begin(), threads.end()).size(), device.info().computeUnits);
+
+  const kiln::Source saxpy = portable(
+      "void k(float* y, const float* x, float a, int n) {\nint i = kiln_global_id(0); if (i < n) "
+      "y[i] += a * x[i]; }");
+  const bool isGcc = run({"c++", "--version"}).out.find("clang") == std::string::npos;
+  EXPECT_THAT(
+      device
+          .getKernel("k", saxpy, {}, {isGcc ? "-fopt-info-vec-optimized" : "-Rpass=loop-vectorize"})
+          .buildInfo()
+          .log,
+      HasSubstr("vectorized"));
+}
+
+TEST_F(Host, SaysWhatItLacks) {
+  EXPECT_FAILS(compileFailed, ("test.cu:2", "no barriers"),
+               device.getKernel("k", portable("void k() { kiln_barrier(); }")));
+  EXPECT_FAILS(compileFailed, ("no shared memory"),
+               device.getKernel("k", portable("void k() { KILN_SHARED int x[4]; }")));
+  EXPECT_FAILS(compileFailed, ("not CUDA"),
+               device.getKernel("k", portable("__global__ void k() {}")));
+  EXPECT_FAILS(compileFailed, ("nowhere"),
+               device.getKernel("k", portable("void nowhere(); void k() { nowhere(); }")));
+  EXPECT_FAILS(notFound, ("returns void"),
+               device.getKernel("k", portable("int k() { return 1; }")));
+  kiln::EnqueueArgs cooperative{stream, 1, 1};
+  cooperative.cooperative = true;
+  EXPECT_FAILS(notSupported, ("cooperative", "on host"), fill(1)(cooperative, poisoned(1), 1));
+}
+
+TEST_F(Host, TurnsAKernelsExceptionIntoTheStreamsError) {
+  device.getKernel("k", portable("#include <stdexcept>\nvoid k() { if (kiln_group_id(0) == 7) "
+                                 "throw std::range_error(\"seven\"); }"))({stream, 8, 1});
+  EXPECT_FAILS(deviceFailure, ("seven"), stream.sync());
+  EXPECT_TRUE(stream.takeStatus().ok());
+}
+
+TEST_F(Host, BuildsWithClangToo) {
+  config.hostCompiler = "clang++";
+  const auto kernel = kiln::attempt([&] {
+    return kiln::Engine(config).device("host").getKernel("fill", fillSource(), {},
+                                                         {define("VALUE", 3)});
+  });
+  if (kernel.status().code() == ErrorCode::unavailable) GTEST_SKIP() << kernel.status().message();
+  EXPECT_EQ(valueOf(device, *kernel), 3);
+  EXPECT_EQ(entriesIn(config.cacheDir).size(), 1) << testing::PrintToString(logged());
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,92 @@
+#include <kiln/opencl.hpp>
+
+#include "support/fixture.hpp"
+
+namespace test {
+namespace {
+
+class OpenCl : public OnDevice {
+ protected:
+  void SetUp() override { use("opencl:0"); }
+  [[nodiscard]] cl::Device nativeDevice() const {
+    return kiln::opencl::native(device).getInfo<CL_CONTEXT_DEVICES>().at(0);
+  }
+};
+
+const std::string reverseText = R"(
+  __kernel void reverse(__global int* y, __local int* tile) {
+    tile[get_local_id(0)] = y[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[get_global_id(0)] = tile[get_local_size(0) - 1 - get_local_id(0)];
+  })";
+
+TEST_F(OpenCl, TakesLocalMemoryAndItsOwnEnqueueArgs) {
+  const kiln::opencl::Kernel reverse =
+      device.getKernel("reverse", kiln::Source{"reverse.cl", reverseText});
+  auto y = toDevice(std::vector{1, 2, 3, 4});
+  reverse({stream, 1, 4}, y, kiln::LocalMemory{16});
+  cl::CommandQueue queue = kiln::opencl::native(stream);
+  reverse(cl::EnqueueArgs(queue, cl::NDRange(2), cl::NDRange(2), cl::NDRange(2)),
+          kiln::opencl::native(y), cl::Local(8));
+  EXPECT_THAT(toHost(y), ElementsAre(4, 3, 1, 2));
+  EXPECT_EQ(reverse.get().getInfo<CL_KERNEL_FUNCTION_NAME>(), "reverse");
+  EXPECT_EQ(reverse.getDevPtr("anything")(), nullptr);
+
+  EXPECT_FAILS(invalidArgument, ("argument 2", "LocalMemory"), reverse({stream, 1, 4}, y, y));
+  EXPECT_FAILS(invalidArgument, ("reverse", "local memory"),
+               reverse({stream, 1, 4}, y, kiln::LocalMemory{1U << 30U}));
+  EXPECT_FAILS(invalidArgument, ("raw pointer"),
+               reverse({stream, 1, 4}, std::vector<int>(4).data(), cl::Local(16)));
+  EXPECT_FAILS(
+      invalidArgument, ("on host", "opencl"),
+      kiln::opencl::Kernel(sharedEngine().device("host").getKernel("k", portable("void k() {}"))));
+}
+
+TEST_F(OpenCl, WorksInsideTheCallersContextAndLetsGoOfIt) {
+  const kiln::Engine engine(config);
+  for (int round = 0; round < (device.info().isGpu ? 10 : 100); ++round) {
+    const cl::Context context(nativeDevice());
+    cl::CommandQueue queue(context);
+    const cl::Buffer buffer(context, CL_MEM_READ_WRITE, 16);
+    const kiln::Device adopted = kiln::opencl::adopt(engine, context);
+    kiln::Stream own = kiln::opencl::adopt(adopted, queue);
+    ASSERT_TRUE(adopted != device && adopted == kiln::opencl::adopt(engine, context) &&
+                own == kiln::opencl::adopt(adopted, queue));
+
+    const kiln::opencl::Kernel kernel =
+        adopted.getKernel("fill", fillSource(), {}, {define("VALUE", 5)});
+    kernel.setFlag(buffer, &poison);
+    kernel(cl::EnqueueArgs(queue, cl::NDRange(4), cl::NDRange(4)), buffer, 4);
+    ASSERT_EQ(kernel.getFlag(buffer), 5);
+    std::vector<int> seen(4);
+    own.copy(adopted.adopt<int>(buffer(), 4), seen);
+    ASSERT_THAT(seen, ElementsAre(5, 6, 7, 8));
+    EXPECT_FAILS(invalidArgument, ("another context"), kernel({stream, 1, 4}, buffer, 4));
+    EXPECT_FAILS(invalidArgument, ("another context"), kiln::opencl::adopt(device, queue));
+    EXPECT_FAILS(invalidArgument, ("16 bytes", "20"), adopted.adopt<int>(buffer(), 5));
+  }
+  EXPECT_EQ(engine.stats().compiles, 1);
+
+  const cl::Context context(nativeDevice());
+  static_cast<void>(kiln::opencl::adopt(engine, context)
+                        .getKernel("fill", fillSource(), {}, {define("VALUE", 5)}));
+  EXPECT_EQ(context.getInfo<CL_CONTEXT_REFERENCE_COUNT>(), 1);
+}
+
+TEST_F(OpenCl, WrapsTheCallersProgramAndEvent) {
+  const cl::Context context = kiln::opencl::native(device);
+  const cl::Program program(context, reverseText, true);
+  const kiln::opencl::Kernel reverse(program, cl::Kernel(program, "reverse"));
+  auto y = toDevice(std::vector{1, 2});
+  cl::UserEvent go(context);
+  const kiln::Event done = device.createEvent();
+  reverse({stream, 1, 2, 0, {kiln::opencl::adopt(device, go)}}, y, cl::Local(8));
+  stream.record(done);
+  EXPECT_FALSE(done.isDone());
+  go.setStatus(CL_COMPLETE);
+  EXPECT_EQ(kiln::opencl::native(done).wait(), CL_SUCCESS);
+  EXPECT_THAT(toHost(y), ElementsAre(2, 1));
+}
+
+}  // namespace
+}  // namespace test

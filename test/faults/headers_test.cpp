@@ -1,0 +1,148 @@
+// Header tracking, by what is compiled, so that CUDA's is tested without a GPU too.
+
+#include "support/fixture.hpp"
+
+namespace test {
+namespace {
+
+class Headers : public CacheTest, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    config.logLevel = kiln::LogLevel::info;
+    config.jobs = 1;
+    engine.emplace(config);
+    const auto usable =
+        kiln::attempt([&] { engine->compile(GetParam(), portable("KILN_KERNEL void k() {}")); });
+    if (usable.status().code() == ErrorCode::unavailable) GTEST_SKIP() << usable.status().message();
+    logged(kiln::LogLevel::info);
+    fs::create_directories(root / "first");
+  }
+
+  static kiln::Source including(const std::string& lines) {
+    return portable(lines + '\n' + fillText);
+  }
+  [[nodiscard]] std::vector<kiln::Option> folders() const {
+    return {kiln::includeDir(root / "first"), kiln::includeDir(root / "second")};
+  }
+
+  // Whether a new process would compile `source`. Where it can run, it must give `value`.
+  bool compiles(const kiln::Source& source, int value) {
+    engine->refresh();
+    const bool compiled =
+        engine->compile(GetParam(), source, {}, folders()).origin == kiln::Origin::compiled;
+    const std::string id = GetParam() == "cuda:sm_90" ? "cuda:0" : GetParam();
+    if (const auto device = kiln::attempt([&] { return engine->device(id); })) {
+      EXPECT_EQ(valueOf(*device, source, folders()), value);
+    }
+    return compiled;
+  }
+
+  fs::path root = scratch / "a \"tree\" $x é 树";
+  std::optional<kiln::Engine> engine;
+};
+INSTANTIATE_TEST_SUITE_P(Targets, Headers, testing::Values("host", "opencl:0", "cuda:sm_90"),
+                         nameOfParameter);
+
+TEST_P(Headers, RebuildJustWhatDependsOnThemAndHitWhenChangedBack) {
+  writeFile(root / "second/lib/outer.h", "#include \"../inner.h\"\n");
+  const fs::path inner = writeFile(root / "second/inner.h", "#define VALUE 1\n");
+  writeFile(root / "second/other.h", "#define VALUE 9\n");
+  const kiln::Source dependent = including("#include <lib/outer.h>");
+  const kiln::Source independent = including("#include <other.h>");
+  EXPECT_TRUE(compiles(dependent, 1));
+  EXPECT_TRUE(compiles(independent, 9));
+  logged(kiln::LogLevel::info);
+
+  const auto time = fs::last_write_time(inner);
+  fs::last_write_time(writeFile(inner, "#define VALUE 2\n"), time);
+  EXPECT_TRUE(compiles(dependent, 2));
+  EXPECT_THAT(logged(kiln::LogLevel::info), testing::Contains(HasSubstr("inner.h has changed")));
+  EXPECT_FALSE(compiles(independent, 9));
+  writeFile(inner, "#define VALUE 1\n");
+  EXPECT_FALSE(compiles(dependent, 1));
+
+  // A copy of the tree hits, and is then judged by its own files.
+  const fs::path original = std::exchange(root, scratch / "copy");
+  fs::copy(original, root, fs::copy_options::recursive);
+  EXPECT_FALSE(compiles(dependent, 1));
+  writeFile(root / "second/inner.h", "#define VALUE 3\n");
+  EXPECT_TRUE(compiles(dependent, 3));
+  fs::remove(root / "second/inner.h");
+  EXPECT_FAILS(compileFailed, ("inner.h"), compiles(dependent, 0));
+}
+
+TEST_P(Headers, NoticeWhichFileAnIncludeFinds) {
+  writeFile(root / "second/lib/outer.h",
+            "#include \"value.h\"\n#if __has_include(<extra.h>)\n#undef VALUE\n#define VALUE "
+            "4\n#endif\n");
+  writeFile(root / "second/value.h", "#define VALUE 1\n");
+  const kiln::Source source = including("#include <lib/outer.h>");
+  EXPECT_TRUE(compiles(source, 1));
+  writeFile(root / "first/value.h", "#define VALUE 2\n");
+  EXPECT_TRUE(compiles(source, 2));
+  writeFile(root / "second/lib/value.h", "#define VALUE 3\n");
+  EXPECT_TRUE(compiles(source, 3));
+  writeFile(root / "first/extra.h", "");
+  EXPECT_TRUE(compiles(source, 4));
+  fs::remove(root / "first/extra.h");
+  EXPECT_FALSE(compiles(source, 3));
+}
+
+TEST_P(Headers, NamedByAMacroAreTrackedOrNotStored) {
+  const kiln::Source source = including("#define NAME \"value.h\"\n#include NAME");
+  for (const int value : {1, 2}) {
+    writeFile(root / "second/value.h", fmt::format("#define VALUE {}\n", value));
+    EXPECT_TRUE(compiles(source, value));
+  }
+  const bool tracked = !GetParam().starts_with("opencl");
+  EXPECT_EQ(compiles(source, 2), !tracked);
+  EXPECT_EQ(logged().size(), tracked ? 0 : 1);
+}
+
+TEST_P(Headers, AreCheckedOnceUntilARefresh) {
+  const fs::path header = writeFile(root / "second/value.h", "#define VALUE 1\n");
+  const kiln::Source source = including("#include <value.h>");
+  const auto origin = [&] { return engine->compile(GetParam(), source, {}, folders()).origin; };
+  origin();
+  engine.emplace(config);
+  EXPECT_EQ(origin(), kiln::Origin::disk);
+  writeFile(header, "#define VALUE 2\n");
+  EXPECT_EQ(origin(), kiln::Origin::disk);
+  engine->refresh();
+  EXPECT_EQ(origin(), kiln::Origin::compiled);
+}
+
+TEST_P(Headers, StayExactInAWorkerThatHasSeenThem) {
+  const auto with = [&](int number) {
+    return including(fmt::format("#include <value.h>\nenum {{ unique = {} }};", number));
+  };
+  const auto build = [&](int number) {
+    return engine->compile(GetParam(), with(number), {}, folders());
+  };
+  const fs::path header = writeFile(root / "second/value.h", "#define VALUE 1\n");
+  build(0);
+  build(1);  // On CUDA, from a precompiled header.
+  writeFile(header, "#error edited\n");
+  EXPECT_FAILS(compileFailed, ("edited"), build(2));
+  writeFile(header, "#define VALUE 2\n");
+  EXPECT_TRUE(compiles(with(1), 2));
+}
+
+TEST_F(CacheTest, AHeaderThatChangesDuringTheCompileIsNotTrusted) {
+  const fs::path header = writeFile(scratch / "value.h", "#define VALUE 1\n");
+  config.hostCompiler = writeFile(
+      scratch / "cxx",
+      fmt::format(
+          "#!/bin/sh\nc++ \"$@\" || exit\n[ ! -e ../kernel.so ] || echo '#define VALUE 2' >'{}'\n",
+          header.string()));
+  fs::permissions(config.hostCompiler, fs::perms::owner_all);
+  EXPECT_EQ(
+      valueOf(kiln::Engine(config).device("host"), portable("#include <value.h>\n" + fillText),
+              {kiln::includeDir(scratch.path())}),
+      1);
+  EXPECT_THAT(logged(), ElementsAre(HasSubstr("value.h changed during the compile")));
+  EXPECT_THAT(entriesIn(config.cacheDir), IsEmpty());
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,5 @@
+add_executable(kiln-fuzz parsers.cpp "${PROJECT_SOURCE_DIR}/src/cli/run_arguments.cpp")
+kiln_configure_target(kiln-fuzz)
+kiln_use_backend_headers(kiln-fuzz)
+target_link_libraries(kiln-fuzz PRIVATE kiln-objects)
+target_link_options(kiln-fuzz PRIVATE -fsanitize=fuzzer)

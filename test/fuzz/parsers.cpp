@@ -1,0 +1,142 @@
+// A libFuzzer target for each parser that Kiln has of its own. FUZZ_PARSER names the one to run.
+// A parser may throw its own kind of error; anything else is a finding.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <map>
+
+#include "backends/common/c_names.hpp"
+#include "backends/host/entry_points.hpp"
+#include "backends/host/preprocessed.hpp"
+#include "cache/entry.hpp"
+#include "cli/commands.hpp"
+#include "cli/run_arguments.hpp"
+#include "compile/include_inliner.hpp"
+#include "compile/protocol.hpp"
+#include "compile/recipe.hpp"
+#include "compile/source_text.hpp"
+#include "compile/spelling.hpp"
+#include "support/environment.hpp"
+#include "support/fingerprint.hpp"
+#include "support/settings.hpp"
+#include "support/wire.hpp"
+
+#ifdef KILN_WITH_CUDA
+#include "backends/cuda/ptx.hpp"
+#include "backends/cuda/target.hpp"
+#endif
+
+namespace {
+
+using namespace kiln;
+using namespace kiln::detail;
+
+template <class... Calls>
+void tolerate(const Calls&... calls) {
+  const auto one = [](const auto& call) {
+    try {
+      static_cast<void>(call());
+    } catch (const Error&) {
+    } catch (const cli::UsageError&) {
+    }
+  };
+  (one(calls), ...);
+}
+
+// With a right size and checksum, or no input would get past the header.
+void fuzzEntry(std::string_view input) {
+  tolerate([&] { return Entry(std::string(input)); });
+  if (input.size() < Entry::headerSize) return;
+  Writer checked;
+  checked.put(Digest{})
+      .put(std::uint64_t{input.size()})
+      .put(std::uint64_t{0})
+      .raw(input.substr(Entry::headerSize));
+  tolerate([&] {
+    const Entry entry(Writer()
+                          .raw("KILNENTR")
+                          .put(std::uint64_t{1})
+                          .put(Digest::of(checked.bytes()))
+                          .raw(checked.bytes())
+                          .take());
+    tolerate([&] { return entry.binary(); }, [&] { return entry.dependencies(); },
+             [&] { return differences(entry.provenance().description, {}); });
+  });
+}
+
+void fuzzSource(std::string_view input) {
+  tolerate([&] {
+    const std::string text = normaliseSource("a", std::string(input));
+    if (normaliseSource("a", text) != text && !text.starts_with("\xEF\xBB\xBF")) std::abort();
+    // An absolute name would read this machine's files.
+    for (const HeaderReference& reference : findHeaderReferences(text)) {
+      if (reference.name.starts_with('/')) return;
+    }
+    backend::Recipe recipe;
+    recipe.sources = {{"a", text}};
+    recipe.headers = {{"b", "#pragma once\n#include <b>\n"}};
+    backend::Output output;
+    inlineIncludes(recipe, output);
+    mayReadFiles(recipe);
+  });
+}
+
+void fuzzTyped(std::string_view input) {
+  const std::string text(input);
+  tolerate([&] { return parseSize("", input); }, [&] { return parseDuration("", input); },
+           [&] { return parseCount("", input, 9); }, [&] { return parseCacheMode("", input); },
+           [&] { return parseLogLevel("", input); }, [&] { return parsePath("", input); },
+           [&] { return cli::parseArgument(input); }, [&] { return cli::parseDim3("", input); },
+           [&] { return normaliseName(input); }, [&] { return mangleVariable(input); },
+           [&] {
+             return makeRecipe(Source(text, ""), {input, define(input, input)},
+                               backend::Language::cpp)
+                 .text();
+           });
+}
+
+void fuzzCompilerOutput(std::string_view input) {
+  host::findKernelCandidates(host::parsePreprocessed(input).userCode);
+  host::readKernels(input, {"a", "b"});
+  parameterOfType(input);
+#ifdef KILN_WITH_CUDA
+  // Mangled names go to the C++ runtime's demangler, which is not Kiln's to fuzz.
+  if (input.find("_Z") == std::string_view::npos) cuda::kernelsInPtx(input);
+  cuda::ptxVersion(input);
+  cuda::Target::parse(input);
+#endif
+}
+
+void fuzzMessages(std::string_view input) {
+  tolerate([&] { checkRecipe(protocol::decodeRequest(input).recipe); },
+           [&] { return protocol::decodeReply(input); });
+}
+
+void fuzzElf(std::string_view input) {
+  const Fd file(memfd_create("input", 0));
+  writeAll(file, input, "input");
+  fingerprint("/proc/self/fd/" + std::to_string(file.get()));
+}
+
+auto choose() {
+  const std::map<std::string, void (*)(std::string_view)> parsers{
+      {"entry", fuzzEntry},       {"source", fuzzSource},
+      {"typed", fuzzTyped},       {"compiler", fuzzCompilerOutput},
+      {"messages", fuzzMessages}, {"elf", fuzzElf}};
+  if (const auto found = parsers.find(environment("FUZZ_PARSER")); found != parsers.end())
+    return found->second;
+  std::cerr << "Set FUZZ_PARSER to entry, source, typed, compiler, messages or elf.\n";
+  _exit(2);
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" KILN_API int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  static const auto parser = choose();
+  parser({data, size});
+  return 0;
+}

@@ -1,0 +1,180 @@
+// Properties of keys and of the entry format, from a fixed seed, and the format's golden file.
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <kiln/status.hpp>
+
+#include "cache/codec.hpp"
+#include "cache/entry.hpp"
+#include "golden/entry_v1.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using backend::Parameter;
+
+template <class F>
+void checkProperty(const F& property) {
+  rc::detail::TestParams parameters;
+  parameters.seed = 20261225;
+  parameters.maxSuccess = 500;
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
+  std::ostringstream message;
+  rc::detail::printResultMessage(result, message);
+  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
+}
+
+int below(std::size_t limit) {
+  return *rc::gen::resize(100, rc::gen::inRange(0, static_cast<int>(limit)));
+}
+
+// Few letters and short lists, so that two draws often differ only in where a field ends.
+std::string word() { return std::array{"", "a", "b", "ab", "aab"}.at(below(5)); }
+
+template <class F>
+auto few(const F& make) {
+  std::vector<decltype(make())> items(below(3));
+  for (auto& item : items) item = make();
+  return items;
+}
+
+backend::Recipe anyRecipe() {
+  const auto file = [] { return backend::File{word(), word()}; };
+  return {word(),    word(),    few(file),
+          few(file), few(word), few([] { return backend::Define{word(), word()}; }),
+          few(word), {}};
+}
+
+struct Contents {
+  backend::Binary binary;
+  std::vector<Dependency> dependencies;
+  Provenance provenance;
+};
+
+Contents anyContents() {
+  const auto bytes = [] {
+    return *rc::gen::arbitrary<std::string>() + std::string(below(4) == 0 ? 300'000 : 0, 'x');
+  };
+  const auto parameter = [] {
+    return Parameter{static_cast<Parameter::Kind>(below(5)), static_cast<Scalar>(below(12)),
+                     static_cast<std::uint32_t>(below(99)), word()};
+  };
+  const auto kernel = [&] {
+    return backend::KernelSymbol{word(), word(),
+                                 below(2) == 0 ? backend::Signature(few(parameter)) : std::nullopt};
+  };
+  const auto dependency = [&] {
+    return Dependency{static_cast<Dependency::Base>(below(3)), 1, bytes(),
+                      static_cast<backend::FileUse::Kind>(below(3)), Digest::of(word())};
+  };
+  return {{bytes(), word(), few(kernel)},
+          few(dependency),
+          {{anyRecipe(), word()}, bytes(), std::chrono::microseconds(below(1000))}};
+}
+
+void expectHolds(const Entry& entry, const Contents& contents) {
+  EXPECT_TRUE(entry.binary() == contents.binary);
+  EXPECT_TRUE(entry.dependencies() == contents.dependencies);
+  EXPECT_TRUE(entry.provenance() == contents.provenance);
+  EXPECT_EQ(entry.key(), contents.provenance.description.key());
+}
+
+TEST(Keys, AreEqualExactlyWhenRecipesAre) {
+  checkProperty([] {
+    const backend::Recipe a = anyRecipe();
+    const backend::Recipe other = anyRecipe();
+    backend::Recipe b = a;
+    switch (below(8)) {
+      case 0: b.sources = other.sources; break;
+      case 1: std::swap(b.sources, b.headers); break;
+      case 2: std::swap(b.names, b.options); break;
+      case 3: b.defines = other.defines; break;
+      case 4: b.options = other.options; break;
+      case 5: std::swap(b.backend, b.target); break;
+      case 6: b.headers = other.headers; break;
+      default: b.target = other.target;
+    }
+    const Description first(a, "cc");
+    const Description second(b, "cc");
+    RC_ASSERT((first.key() == second.key()) == (a == b));
+    RC_ASSERT(differences(first, second).empty() == (a == b));
+    RC_ASSERT(first.key().hex() != Description(a, "other").key().hex());
+  });
+}
+
+TEST(Keys, HoldNoPathAndSurviveAnyLength) {
+  checkProperty([] {
+    backend::Recipe a = anyRecipe();
+    a.options.assign(below(200), std::string(below(300), 'o'));
+    a.includeDirs = {"/here"};
+    backend::Recipe b = a;
+    b.includeDirs = {"/there"};
+    RC_ASSERT(Description(a, "").key().hex() == Description(b, "").key().hex());
+    RC_PRE(!b.options.empty());
+    b.options[below(b.options.size())] += 'x';
+    RC_ASSERT(Description(a, "").key().hex() != Description(b, "").key().hex());
+  });
+}
+
+TEST(Entries, GiveBackWhatWasPutIn) {
+  checkProperty([] {
+    const Contents contents = anyContents();
+    expectHolds(Entry(Entry(contents.binary, contents.dependencies, contents.provenance).bytes()),
+                contents);
+    const backend::Recipe recipe = anyRecipe();
+    Writer out;
+    write(out, recipe);
+    Reader in(out.bytes());
+    RC_ASSERT(static_cast<bool>(readRecipe(in) == recipe));
+  });
+}
+
+TEST(Entries, NoticeAnyChange) {
+  checkProperty([] {
+    const Contents contents = anyContents();
+    std::string bytes = Entry(contents.binary, contents.dependencies, contents.provenance).bytes();
+    switch (below(3)) {
+      case 0: bytes.resize(below(bytes.size())); break;
+      case 1: bytes += word() + 'x'; break;
+      default:
+        bytes[below(below(2) == 0 ? 64 : bytes.size())] ^=
+            static_cast<char>(1U << static_cast<unsigned>(below(8)));
+    }
+    RC_ASSERT(static_cast<bool>(attempt([&] { return Entry(bytes); }).status().code() ==
+                                ErrorCode::damagedData));
+  });
+}
+
+TEST(Entries, RefuseToDecompressPastTheLimit) {
+  // A zstd frame that claims a tebibyte.
+  const std::string frame = Writer()
+                                .put('\1')
+                                .put(0xFD2FB528U)
+                                .put(std::uint8_t{0xC0})
+                                .put('\0')
+                                .put(std::uint64_t{1} << 40U)
+                                .raw("data")
+                                .take();
+  EXPECT_EQ(attempt([&] { return unpack(frame); }).status().code(), ErrorCode::limitExceeded);
+}
+
+Contents goldenContents() {
+  const backend::Recipe recipe{
+      "cuda",  "sm_90", {{"k.cu", "source"}}, {{"k.h", "header"}}, {"k<float>"}, {{"N", "4"}},
+      {"-O3"}, {"/any"}};
+  return {{std::string(300'000, 'c'),
+           "cubin",
+           {{"k<float>", "_Z1k",
+             std::vector<Parameter>{{Parameter::Kind::pointer, Scalar::float32, 8, "float*"}}},
+            {"c", "c", {}}}},
+          {{Dependency::Base::includeDir, 0, "a.h", backend::FileUse::Kind::read, {1, 2}},
+           {Dependency::Base::compilerDir, 1, "b.h", backend::FileUse::Kind::absent, {}}},
+          {{recipe, "NVRTC"}, "a warning", std::chrono::microseconds(59'000)}};
+}
+
+// Users have files like this one. It must open, and keep its key, in every later release.
+TEST(Entries, OfFormat1StillOpen) { expectHolds(Entry(golden::entry_v1.text()), goldenContents()); }
+
+}  // namespace
+}  // namespace kiln::detail

@@ -1,0 +1,96 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "backends/common/c_names.hpp"
+#include "backends/host/preprocessed.hpp"
+#include "compile/include_inliner.hpp"
+#include "compile/source_text.hpp"
+#include "compile/spelling.hpp"
+#include "support/fail.hpp"
+#include "support/settings.hpp"
+
+#ifdef KILN_WITH_CUDA
+#include "backends/cuda/target.hpp"
+#endif
+
+namespace kiln::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(Settings, AreReadAsPeopleTypeThem) {
+  for (const char* text : {"2G", "2 GiB", " 2gib ", "2048M", "2147483648", "2.0 g"})
+    EXPECT_EQ(parseSize("S", text), 2ULL << 30U) << text;
+  EXPECT_EQ(parseSize("S", "1.5MB"), 1'500'000);
+  EXPECT_EQ(parseDuration("S", "1.5 min"), 90s);
+  EXPECT_EQ(parseCacheMode("S", "OFF"), CacheMode::off);
+  EXPECT_EQ(parseCacheMode("S", "Read-Only"), CacheMode::readOnly);
+  EXPECT_EQ(parseLogLevel("S", "Warning"), LogLevel::warn);
+  EXPECT_EQ(parsePath("S", "/a/b//"), "/a/b");
+}
+
+TEST(Settings, ThatAreWrongAreNamed) {
+  for (const char* text : {"2X", "-1", "0", "G", "1,5G", "nan", "1e99", "99999999999T"}) {
+    EXPECT_THAT([&] { parseSize("KILN_SIZE", text); },
+                testing::ThrowsMessage<Error>(HasSubstr(fmt::format("KILN_SIZE is \"{}\"", text))));
+  }
+  EXPECT_THROW(parseCount("S", "4.5", 10), Error);
+  EXPECT_THROW(parseSwitch("S", "maybe"), Error);
+}
+
+TEST(Names, HaveOneSpelling) {
+  EXPECT_EQ(normaliseName(" ns :: k< unsigned  int,Box<const float *> ,-1 > "),
+            "ns::k<unsigned int, Box<const float*>, -1>");
+  EXPECT_EQ(normaliseName("k<' '>"), "k<' '>");
+  EXPECT_EQ(mangleVariable("a::bc"), "_ZN1a2bcE");
+  const auto function = demangleFunction("_ZN2ns1kEPKfSt4pairIidEPFviiE");
+  EXPECT_EQ(function.value().name, "ns::k");
+  EXPECT_THAT(function.value().parameterTypes,
+              ElementsAre("float const*", "std::pair<int, double>", "void (*)(int, int)"));
+}
+
+TEST(Includes, AreFoundOnlyInCode) {
+  const auto found = findHeaderReferences(
+      "/* #include <a>\n*/ # include \\\n <b> // \"\n char* s = \"/*\";\n"
+      "#if defined(__has_include) && __has_include( \"c\" )\n#include D\n");
+  std::vector<std::string> names;
+  names.reserve(found.size());
+  for (const auto& reference : found) names.push_back(reference.name);
+  EXPECT_THAT(names, ElementsAre("b", "c", ""));
+}
+
+TEST(Includes, ThatIncludeEachOtherEnd) {
+  backend::Recipe recipe;
+  recipe.sources = {{"main", "#include <a>\n"}};
+  recipe.headers = {{"a", "#pragma once\n#include <b>\nint a;\n"},
+                    {"b", "#pragma once\n#include <a>\n"}};
+  backend::Output output;
+  EXPECT_THAT(inlineIncludes(recipe, output), HasSubstr("int a;"));
+  EXPECT_FALSE(mayReadFiles(recipe));
+}
+
+TEST(HostKernels, AreFoundByTheirShape) {
+  EXPECT_THAT(host::findKernelCandidates(R"(
+    void declared(int); void a() { if (1) { auto s = "}"; } } static void b() {} int c() { return 1; }
+    template <class T> void d(T) {} struct S { void e() {} }; void S::f() {} void g(int) {} void g(float) {}
+    namespace x::y { extern "C" { void h(void* p) {} } } namespace { void i() {} })"),
+              ElementsAre("a", "x::y::h", "i"));
+}
+
+#ifdef KILN_WITH_CUDA
+TEST(CudaTargets, RunOnlyWhereTheyCan) {
+  const auto rank = [](const char* target, int device) {
+    return cuda::Target::parse(target).value().rank(device);
+  };
+  EXPECT_TRUE(rank("sm_80", 86) && rank("compute_75", 120) && rank("sm_90a", 90) &&
+              rank("compute_100f", 103));
+  EXPECT_FALSE(rank("sm_80", 90) || rank("sm_86", 80) || rank("compute_90a", 100) ||
+               rank("compute_100f", 120));
+  EXPECT_GT(rank("sm_80", 86), rank("compute_86", 86));
+}
+#endif
+
+}  // namespace
+}  // namespace kiln::detail

@@ -1,0 +1,132 @@
+// A user's program for the tests that need real processes.
+//
+//   kiln-probe MODE DEVICE [FIRST [COUNT]]
+//
+// It gets the kernels numbered from FIRST on, checks their results, and prints its statistics.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <kiln/kiln.hpp>
+#include <sstream>
+#include <thread>
+
+namespace {
+
+constexpr int wrongResult = 3;
+
+kiln::Kernel staticKernel;  // Made before any driver is opened, so destroyed after its teardown.
+kiln::DeviceArray<int> staticArray;
+kiln::Stream staticStream;
+
+kiln::KernelRequest request(int value) {
+  static const kiln::Source source{"probe.cu", R"(#include <kiln/portable.h>
+    KILN_KERNEL void fill(KILN_GLOBAL int* y) { y[kiln_global_id(0)] = VALUE + kiln_global_id(0); })"};
+  return {"fill", source, {}, {kiln::define("VALUE", value)}};
+}
+
+kiln::Kernel check(kiln::Stream& stream, int value) {
+  const kiln::KernelRequest wanted = request(value);
+  kiln::Kernel kernel = stream.device().getKernel(wanted.name, wanted.sources, {}, wanted.options);
+  auto y = stream.allocate<int>(64);
+  std::vector<int> seen(64);
+  kernel({stream.fill(y, -1), 4, 16}, y);
+  stream.copy(y, seen).sync();
+  for (int i = 0; i < 64; ++i) {
+    if (seen[i] != value + i) std::_Exit(wrongResult);
+  }
+  return kernel;
+}
+
+void require(bool holds, const std::string& what) {
+  if (!holds) throw std::runtime_error(what);
+}
+
+std::string surroundings() {
+  std::ostringstream state;
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  for (int number = 1; number < SIGSYS; ++number) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    state << reinterpret_cast<void*>(action.sa_handler) << sigismember(&blocked, number);
+  }
+  for (char** variable = environ; *variable != nullptr; ++variable) state << *variable;
+  state << std::locale().name() << std::filesystem::current_path();
+  return state.str();
+}
+
+// The host works in a child. A driver does not, and must say so instead of hanging.
+void forkAndUse(kiln::Stream& stream, int value) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const auto used = kiln::attempt([&] { check(stream, value); });
+    const bool asExpected = stream.device().info().backend == "host"
+                                ? used.ok()
+                                : used.status().code() == kiln::ErrorCode::unavailable;
+    if (!asExpected) std::cerr << "in the child: " << used.status().message() << '\n';
+    stream = {};
+    std::exit(asExpected ? 0 : 1);  // NOLINT(concurrency-mt-unsafe): that is the test.
+  }
+  int status = 0;
+  require(waitpid(child, &status, 0) == child && status == 0,
+          "the child failed: " + std::to_string(status));
+}
+
+void run(const std::string& mode, const std::string& id, int first, int count) {
+  if (mode == "ignore-sigchld") require(std::signal(SIGCHLD, SIG_IGN) != SIG_ERR, "signal");
+  for (int fd = 0; mode == "close-streams" && fd < 3; ++fd) close(fd);
+
+  static const kiln::Engine engine;
+  const kiln::Device device = engine.device(id);
+  kiln::Stream stream = device.createStream();
+  const std::string before = surroundings();
+
+  if (mode == "prefetch" || mode == "exit" || mode == "fork") {
+    std::vector<kiln::KernelRequest> requests;
+    for (int value = first; value < first + count; ++value) requests.push_back(request(value));
+    device.prefetch(requests);
+  }
+  if (mode == "exit") {
+    while (engine.stats().workersStarted == 0) std::this_thread::yield();
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe): that is the test.
+  }
+  for (int value = first; value < first + count; ++value) {
+    staticKernel = check(stream, value);
+    if (mode == "fork") forkAndUse(stream, value + count);
+    if (mode == "close-streams")
+      require(write(1, "x", 1) < 0 || device.info().backend != "host", "descriptor 1 is open");
+  }
+  // PoCL's LLVM installs signal handlers of its own when it compiles for a launch.
+  require(device.info().backend == "opencl" || surroundings() == before,
+          "the process's settings changed");
+
+  staticStream = stream;
+  staticArray = device.allocate<int>(64);
+  staticKernel({stream, 4, 16}, staticArray);
+  if (device.info().backend == "opencl") stream.sync();
+
+  std::ostringstream maps;
+  maps << std::ifstream("/proc/self/maps").rdbuf();
+  const kiln::Stats stats = engine.stats();
+  std::cout << "compiles=" << stats.compiles << " diskHits=" << stats.diskHits
+            << " workers=" << stats.workersStarted
+            << " nvrtc=" << (maps.str().find("libnvrtc") != std::string::npos) << std::endl;
+  if (mode == "linger") pause();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  require(argc >= 3, "usage: kiln-probe MODE DEVICE [FIRST [COUNT]]");
+  run(argv[1], argv[2], argc > 3 ? std::stoi(argv[3]) : 0, argc > 4 ? std::stoi(argv[4]) : 1);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
