@@ -10,9 +10,11 @@
 
 // The driver is not linked, so that the benchmark starts where there is none.
 #define KILN_TEXT(name) #name
-#define KILN_DRIVER(name)                                             \
-  const decltype(&::name) name = reinterpret_cast<decltype(&::name)>( \
-      dlsym(library, KILN_TEXT(name)))  // NOLINT(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KILN_DRIVER(name)        \
+  const decltype(&::name) name = \
+      reinterpret_cast<decltype(&::name)>(dlsym(library, KILN_TEXT(name)))
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace bench {
 namespace {

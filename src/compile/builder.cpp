@@ -166,7 +166,7 @@ Explanation Builder::explainMiss(const Search& search) {
 std::pair<Built, Explanation> Builder::explain(const Plan& plan) {
   Search search{plan, {}, {}};
   Built built = lookUp(search);
-  if (built.entry) return {std::move(built), {}};
+  if (built.entry) return {built, {}};
   plan.toolchain->problem.throwIfFailed();
   return {{}, explainMiss(search)};
 }

@@ -126,7 +126,9 @@ std::vector<Dependency> HeaderTracker::record(backend::Output& output, IncludeRo
                                               std::chrono::system_clock::time_point start) {
   const auto fields = [](const backend::FileUse& use) { return std::tie(use.path, use.kind); };
   std::ranges::sort(output.files, {}, fields);
-  output.files.erase(std::ranges::unique(output.files, {}, fields).begin(), output.files.end());
+  const auto same = [&](const auto& a, const auto& b) { return fields(a) == fields(b); };
+  output.files.erase(std::unique(output.files.begin(), output.files.end(), same),
+                     output.files.end());
 
   std::vector<Dependency> list;
   for (const backend::FileUse& use : output.files) {

@@ -133,7 +133,7 @@ void setNames(Recipe& recipe, List<std::string> names) {
     if (contains(name, "<")) recipe.names.push_back(normaliseName(name));
   }
   std::ranges::sort(recipe.names);
-  recipe.names.erase(std::ranges::unique(recipe.names).begin(), recipe.names.end());
+  recipe.names.erase(std::unique(recipe.names.begin(), recipe.names.end()), recipe.names.end());
 }
 
 void checkRecipe(const Recipe& recipe) {

@@ -48,11 +48,6 @@ std::string spellFloat(Bits bits, Language language) {
     magnitude = fmt::format("0x{}{}", std::string_view(digits.begin(), end), suffix);
   } else if (language == Language::opencl) {
     return fmt::format("as_{}({:#x}{})", single ? "float" : "double", bits, single ? "U" : "UL");
-  } else if (std::isinf(value)) {
-    magnitude = fmt::format("__builtin_huge_val{}()", suffix);
-  } else if (language == Language::cuda) {  // NVRTC's __builtin_nan drops the payload.
-    return single ? fmt::format("__uint_as_float({:#x}U)", bits)
-                  : fmt::format("__longlong_as_double((long long){:#x}ULL)", bits);
   } else {
     return fmt::format("__builtin_bit_cast({}, {:#x}{})", single ? "float" : "double", bits,
                        single ? "U" : "ULL");

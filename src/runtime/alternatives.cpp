@@ -21,9 +21,11 @@ std::optional<int> rankOf(const Context& context, std::string_view target) {
 
 KernelHandle loadReadyCode(DeviceState& device, const std::string& name,
                            const KernelRequest& code) {
-  Hasher hasher;
-  addTo(hasher.add(device.salt(DeviceState::Request::binary)).add(code.name), code.sources[0]);
-  const Digest key = hasher.digest();
+  RequestKey::Words words;
+  const Digest key = RequestKey(words, device.salt(DeviceState::Request::binary))
+                         .add(std::string_view(code.name))
+                         .add(code.sources[0])
+                         .digest();
   if (KernelShard* shard = device.hit(key)) return Access::handle(*shard);
 
   const std::uint64_t epoch = device.table.epoch();

@@ -47,9 +47,11 @@ namespace {
 [[gnu::always_inline]] inline Digest kernelKey(const DeviceState& device, std::string_view name,
                                                const SourceList& sources, List<Value> arguments,
                                                List<Option> options) {
-  Hasher hasher;
-  addTo(hasher.add(device.salt(Request::kernel)).add(name), sources, arguments, options);
-  return hasher.digest();
+  RequestKey::Words words;
+  return RequestKey(words, device.salt(Request::kernel))
+      .add(name)
+      .add(sources, arguments, options)
+      .digest();
 }
 
 [[gnu::noinline]] Miss describeKernel(const DeviceState& device, Digest key, std::string_view name,
@@ -73,11 +75,10 @@ Kernel Device::getKernel(std::string_view name, SourceList sources, List<Value> 
 Program Device::getProgram(SourceList sources, List<std::string> names,
                            List<Option> options) const {
   DeviceState& device = Access::state(*this, "Device");
-  Hasher hasher;
-  hasher.add(device.salt(Request::program)).add(names.size());
-  for (const std::string& name : names) hasher.add(name);
-  addTo(hasher, sources, {}, options);
-  const Digest key = hasher.digest();
+  RequestKey::Words words;
+  RequestKey request(words, device.salt(Request::program));
+  for (const std::string& name : names) request.add(std::string_view(name));
+  const Digest key = request.add(sources, {}, options).digest();
   if (KernelShard* shard = device.hit(key)) return Access::program(Access::handle(*shard));
 
   Miss miss = device.describe(key, {}, sources, {}, options);

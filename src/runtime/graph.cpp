@@ -7,7 +7,7 @@ namespace kiln {
 
 using namespace detail;
 
-namespace {
+namespace detail {
 
 /// The graph of a backend that has none: a stream that keeps a list of what it is asked to do.
 class ListRecorder final : public backend::Stream {
@@ -51,7 +51,7 @@ class ListRecorder final : public backend::Stream {
   std::vector<std::function<void(Stream&)>> steps_;
 };
 
-}  // namespace
+}  // namespace detail
 
 struct detail::GraphState {
   std::shared_ptr<Context> context;

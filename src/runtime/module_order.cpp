@@ -38,7 +38,7 @@ std::shared_ptr<Queue> ModuleState::inOrder(const DevPtr& to, const DevPtr& from
                                             const std::function<void(Queue&)>& transfer) {
   QueueSet& queues = context().queues;
   const QueueMask endUsers = usersOf(to) | usersOf(from);
-  const auto carrier = context().call([&] {
+  auto carrier = context().call([&] {
     return chooseCarrier(usersOf(from) != 0 ? usersOf(from) : endUsers, memory_.users.mask());
   });
   const auto bystanders = queues.live(endUsers);

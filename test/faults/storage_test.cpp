@@ -117,12 +117,12 @@ TEST_P(Storage, LoadsNothingFromAnUnsafeFolder) {
 
 TEST_P(Storage, GoesOnWhenFileCallsFail) {
   const auto expectRight = [&](const std::string& call, int reason) {
-    const Ended ended = runBuilt({"kiln-probe", "run", GetParam()},
-                                 {{"LD_PRELOAD", built("../lib/libkiln-faulty-files.so")},
-                                  {"FAULT_DIR", config.cacheDir},
-                                  {"FAULT_CALL", call},
-                                  {"FAULT_ERRNO", std::to_string(reason)},
-                                  {"KILN_LOCK_TIMEOUT", "100ms"}});
+    Ended ended = runBuilt({"kiln-probe", "run", GetParam()},
+                           {{"LD_PRELOAD", built("../lib/libkiln-faulty-files.so")},
+                            {"FAULT_DIR", config.cacheDir},
+                            {"FAULT_CALL", call},
+                            {"FAULT_ERRNO", std::to_string(reason)},
+                            {"KILN_LOCK_TIMEOUT", "100ms"}});
     EXPECT_EQ(ended.status, 0) << call << ' ' << reason << ' ' << ended.err;
     return ended;
   };

@@ -11,6 +11,7 @@
 #include "backends/common/c_names.hpp"
 #include "backends/host/entry_points.hpp"
 #include "backends/host/preprocessed.hpp"
+#include "backends/opencl/log_lines.hpp"
 #include "cache/entry.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_arguments.hpp"
@@ -102,6 +103,9 @@ void fuzzCompilerOutput(std::string_view input) {
   host::findKernelCandidates(host::parsePreprocessed(input).userCode);
   host::readKernels(input, {"a", "b"});
   parameterOfType(input);
+#ifdef KILN_WITH_OPENCL
+  opencl::withSourceLines(input, input);
+#endif
 #ifdef KILN_WITH_CUDA
   // Mangled names go to the C++ runtime's demangler, which is not Kiln's to fuzz.
   if (input.find("_Z") == std::string_view::npos) cuda::kernelsInPtx(input);

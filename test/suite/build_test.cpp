@@ -135,6 +135,15 @@ TEST_P(Builds, KeepLookAlikesApart) {
       portable("#ifdef AB\n#define VALUE 3\n#else\n#define VALUE 4\n#endif\n" + fillText);
   EXPECT_EQ(valueOf(device, source, {define("AB", "C")}), 3);
   EXPECT_EQ(valueOf(device, source, {define("A", "BC")}), 4);
+  if (!on("host")) return;  // The keys are the same for all, and the host is the quickest.
+  for (const int length : {1, 3, 5, 8, 13, 128, 700}) {
+    for (const char digit : {'1', '2'}) {
+      std::vector options(12, kiln::Option("-Wno-unused-variable"));
+      options[length % 12] =
+          define("VALUE", std::string(length, ' ').replace(length / 2, 1, 1, digit));
+      EXPECT_EQ(valueOf(device, fillSource(), options), digit - '0');
+    }
+  }
 }
 
 TEST_P(Builds, TakeASourceHoweverItWasSaved) {
@@ -175,7 +184,7 @@ void expectSameBits(const kiln::Device& device, Numbers... numbers) {
         "N{0} - 1 > 0);\n",
         i);
     std::memcpy(&expected.emplace_back(), &number, sizeof(number));
-    expected.push_back(sizeof(number) + (number - number - 1 > 0 ? 16 : 0));
+    expected.push_back(sizeof(number) + (std::is_unsigned_v<decltype(+number)> ? 16 : 0));
   };
   (add(numbers), ...);
 
@@ -271,7 +280,7 @@ TEST_P(Builds, OutliveTheirEngineAndTheCap) {
   config.maxLoaded = 2;
   auto y = poisoned(32);
   kiln::Kernel held;
-  Gate gate(stream);
+  std::optional<Gate> gate;
   {
     const kiln::Engine engine(config);
     const auto get = [&](int value) {
@@ -279,13 +288,13 @@ TEST_P(Builds, OutliveTheirEngineAndTheCap) {
           .getKernel("fill", fillSource(), {}, {define("VALUE", value)});
     };
     held = get(0);
-    get(1)({stream, 1, 32}, y, 32);  // Still queued when it is evicted.
-    if (on("cuda")) gate.open();     // CUDA's loader may wait for the device.
+    if (!on("cuda")) gate.emplace(stream);  // CUDA's loader waits for a callback that runs.
+    get(1)({stream, 1, 32}, y, 32);         // Still queued when it is evicted.
     for (int value = 2; value < 5; ++value) get(value);
     EXPECT_GE(engine.stats().evictions, 2);
     EXPECT_EQ(get(0).get(), held.get());
   }
-  gate.open();
+  gate.reset();
   EXPECT_EQ(toHost(y)[0], 1);
   EXPECT_EQ(valueOf(device, held), 0);
 }

@@ -67,8 +67,8 @@ backend::Parameter parameterOfType(std::string_view type) {
 std::optional<Demangled> demangleFunction(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return std::nullopt;
   const auto release = [](char* text) {
-    std::free(text);
-  };  // NOLINT(*-no-malloc): as the ABI says.
+    std::free(text);  // NOLINT(*-no-malloc): as the ABI says.
+  };
   const std::unique_ptr<char, decltype(release)> owned(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), release);
   const std::string_view text = owned ? owned.get() : "";

@@ -35,8 +35,9 @@ class CudaContext {
 class Current {
  public:
   explicit Current(const CudaContext& context) : driver_(context.driver) {
-    unsigned long long id = 0;
-    if (driver_.cuCtxGetId(nullptr, &id) != CUDA_SUCCESS || id != context.id) push(context);
+    CUcontext current = nullptr;
+    driver_.cuCtxGetCurrent(&current);
+    if (current != context.handle || !context.isAlive()) push(context);
   }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;

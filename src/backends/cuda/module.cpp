@@ -141,13 +141,25 @@ void Function::launch(CUstream stream, const LaunchShape& shape,
     pointers[i] =
         args[i].kind == Argument::Kind::value ? const_cast<void*>(args[i].value) : &addresses[i];
   }
-  if (shape.sharedBytes > allowedSharedBytes_.load(std::memory_order_acquire))
-    allowSharedBytes(shape.sharedBytes);
-  if (shape.cooperative || shape.cluster != Dim3())
-    return launchExtended(stream, shape, pointers.data());
-  KILN_CU(context_.driver, cuLaunchKernel, handle_, shape.grid.x, shape.grid.y, shape.grid.z,
-          shape.block.x, shape.block.y, shape.block.z, static_cast<unsigned>(shape.sharedBytes),
-          stream, pointers.data(), nullptr);
+  const auto launchPlainly = [&] {
+    return context_.driver.cuLaunchKernel(
+        handle_, shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x, shape.block.y,
+        shape.block.z, static_cast<unsigned>(shape.sharedBytes), stream, pointers.data(), nullptr);
+  };
+  const bool isExtended = shape.cooperative || shape.cluster != Dim3();
+  const bool needsMoreShared =
+      shape.sharedBytes > allowedSharedBytes_.load(std::memory_order_acquire);
+
+  // Pushing and popping a context costs half a launch, and the driver takes the context from any
+  // stream but the legacy one. If it refuses for any reason, the long way says why.
+  if (!isExtended && !needsMoreShared && stream != CU_STREAM_LEGACY && context_.isAlive() &&
+      launchPlainly() == CUDA_SUCCESS)
+    return;
+
+  const Current current(context_);
+  if (needsMoreShared) allowSharedBytes(shape.sharedBytes);
+  if (isExtended) return launchExtended(stream, shape, pointers.data());
+  context_.driver.check(launchPlainly(), "cuLaunchKernel");
 }
 
 void Function::launchExtended(CUstream stream, const LaunchShape& shape, void** args) const {

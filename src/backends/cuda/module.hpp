@@ -17,7 +17,7 @@ class Function final : public backend::Function {
   [[nodiscard]] backend::Signature signature() const override;
   [[nodiscard]] unsigned suggestBlockSize(std::size_t sharedBytes) const override;
 
-  /// Launches on `stream`. The context must be current.
+  /// Launches on `stream`.
   void launch(CUstream stream, const LaunchShape& shape, std::span<const Argument> args) const;
 
  private:

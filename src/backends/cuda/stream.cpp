@@ -93,7 +93,6 @@ class Stream final : public backend::Stream {
 
   void launch(backend::Function& function, const LaunchShape& shape,
               std::span<const Argument> args) override {
-    const Current current(context_);
     static_cast<Function&>(function).launch(stream_.get(), shape, args);
   }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/opencl/backend.hpp"
+#include "backends/opencl/log_lines.hpp"
 #include "backends/opencl/signature.hpp"
 #include "compile/include_inliner.hpp"
 #include "support/environment.hpp"
@@ -76,20 +77,23 @@ class OpenClCompiler final : public backend::Compiler {
     std::optional<TempDir> headers;  // Its new name also keeps the driver's own cache from hitting.
     if (!output.untracked.empty()) options += offerHeaders(recipe, headers.emplace());
 
+    const auto logOf = [&](const cl::Program& built) {
+      return withSourceLines(built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(place.device), text);
+    };
     const auto build = [&](const std::string& extraText) {
       auto program =
           create<cl::Program>("clCreateProgramWithSource", place.context, text + extraText, false);
       const cl_int result =
           clBuildProgram(program(), 1, &place.device(), options.c_str(), nullptr, nullptr);
       if (result == CL_SUCCESS) return program;
-      const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(place.device);
+      const std::string log = logOf(program);
       if (result == CL_INVALID_BUILD_OPTIONS)
         throw CompileError("the driver refuses the options " + options, log);
       if (result == CL_BUILD_PROGRAM_FAILURE) throw CompileError("the compiler found errors", log);
       raise(result, "clBuildProgram");
     };
     cl::Program program = build("");
-    output.log = trim(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(place.device));
+    output.log = trim(logOf(program));
     output.binary.kernels = listKernels(program, place.device, build);
 
     const auto binaries = program.getInfo<CL_PROGRAM_BINARIES>();
