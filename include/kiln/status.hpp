@@ -14,11 +14,11 @@ class KILN_API Status {
  public:
   /// Success.
   Status() = default;
-  /// Holds the exception `error`. One that is not a kiln::Error has the code `external`.
-  explicit Status(std::exception_ptr error);
+  /// The failure of the exception `error`. One that is not a kiln::Error has the code `external`.
+  explicit Status(const std::exception_ptr& error);
 
   /// Whether nothing failed.
-  [[nodiscard]] bool ok() const noexcept { return !error_; }
+  [[nodiscard]] bool ok() const noexcept { return code_ == ErrorCode::ok; }
   /// The same as ok().
   explicit operator bool() const noexcept { return ok(); }
   /// The kind of failure, or ErrorCode::ok.
@@ -29,9 +29,10 @@ class KILN_API Status {
   void throwIfFailed() const;
 
  private:
-  std::exception_ptr error_;
+  // Text, not the exception: threads that share a failure then each throw one of their own.
   ErrorCode code_ = ErrorCode::ok;
   std::string message_;
+  std::size_t logSize_ = 0;  // Of a CompileError, whose message ends with its log.
 };
 
 /// A `T`, or the failure that took its place.

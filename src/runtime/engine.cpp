@@ -12,6 +12,7 @@ using namespace detail;
 namespace {
 
 BackendInfo describe(const backend::Backend& backend) {
+  const StandardFdGuard guard;
   BackendInfo info{backend.name(), {}, {}};
   info.problem = attempt([&] { info.devices = backend.devices(); }).status().message();
   if (info.devices.empty() && info.problem.empty()) info.problem = "its driver finds no device";

@@ -20,6 +20,7 @@ std::pair<std::string_view, std::string_view> splitId(std::string_view id) {
 
 DeviceInfo describeDevice(const backend::Backend& backend, std::uint64_t index) {
   const std::string id = deviceId(backend.name(), index);
+  const StandardFdGuard guard;
   const auto devices = attempt([&] { return backend.devices(); });
   if (!devices) {
     fail(ErrorCode::unavailable, "the device {} is unavailable: {}", id,
@@ -87,6 +88,7 @@ std::shared_ptr<DeviceState> EngineState::device(std::string_view id) {
   lock.unlock();
   if (known && known->context->device->isAlive()) return known;
 
+  const StandardFdGuard guard;
   describeDevice(*backend, *index);
   auto fresh = adopt(backend->name(), *index, backend->open(*index));
   const Lock again(mutex_);

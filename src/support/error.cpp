@@ -10,25 +10,28 @@ CompileError::CompileError(const std::string& summary, const std::string& log)
     : Error(ErrorCode::compileFailed, log.empty() ? summary : summary + ":\n" + log),
       log_(std::make_shared<const std::string>(log)) {}
 
-Status::Status(std::exception_ptr error) : error_(std::move(error)) {
-  if (!error_) return;
+Status::Status(const std::exception_ptr& error) {
+  if (!error) return;
+  code_ = ErrorCode::external;
   try {
-    std::rethrow_exception(error_);
+    std::rethrow_exception(error);
   } catch (const Error& e) {
-    code_ = e.code();
+    if (e.code() != ErrorCode::ok) code_ = e.code();
     message_ = e.what();
-    return;
+    if (const auto* failed = dynamic_cast<const CompileError*>(&e)) logSize_ = failed->log().size();
   } catch (const std::exception& e) {
     message_ = e.what();
   } catch (...) {
     message_ = "an exception that is no std::exception";
   }
-  code_ = ErrorCode::external;
-  error_ = std::make_exception_ptr(Error(code_, message_));
 }
 
 void Status::throwIfFailed() const {
-  if (error_) std::rethrow_exception(error_);
+  if (ok()) return;
+  if (code_ != ErrorCode::compileFailed) throw Error(code_, message_);
+  const std::size_t logStart = message_.size() - logSize_;
+  throw CompileError(message_.substr(0, logSize_ == 0 ? logStart : logStart - 2),
+                     message_.substr(logStart));
 }
 
 std::string_view detail::summaryOf(const CompileError& error) {

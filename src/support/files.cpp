@@ -53,6 +53,19 @@ Fd Fd::open(const std::string& path, int flags, mode_t mode) noexcept {
 
 bool Fd::close() noexcept { return fd_ < 0 || ::close(std::exchange(fd_, -1)) == 0; }
 
+StandardFdGuard::StandardFdGuard() noexcept {
+  // O_PATH, so that reads and writes fail as they would on a closed descriptor.
+  int fd = ::open("/", O_PATH | O_CLOEXEC);
+  for (; fd >= 0 && fd <= STDERR_FILENO; fd = ::open("/", O_PATH | O_CLOEXEC)) held_ |= 1U << fd;
+  if (fd >= 0) ::close(fd);
+}
+
+StandardFdGuard::~StandardFdGuard() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if ((held_ >> fd & 1U) != 0) ::close(fd);
+  }
+}
+
 std::optional<FileStatus> statusOf(const std::string& path) noexcept {
   FileStatus status{};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;

@@ -38,6 +38,19 @@ class Fd {
   int fd_ = -1;
 };
 
+/// Holds the standard descriptors that the host has closed, so that a driver that is opened
+/// meanwhile does not get them for its own files.
+class StandardFdGuard {
+ public:
+  StandardFdGuard() noexcept;
+  StandardFdGuard(const StandardFdGuard&) = delete;
+  StandardFdGuard& operator=(const StandardFdGuard&) = delete;
+  ~StandardFdGuard();
+
+ private:
+  unsigned held_ = 0;  // One bit each.
+};
+
 using FileStatus = struct stat;
 
 /// The status of `path`, following links, or nothing if that cannot be had.

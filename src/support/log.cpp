@@ -1,7 +1,9 @@
 #include "support/log.hpp"
 
+#include <fcntl.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
 
 #include "support/fail.hpp"
 
@@ -9,6 +11,12 @@ namespace kiln::detail {
 
 static_assert(static_cast<int>(LogLevel::trace) == spdlog::level::trace &&
               static_cast<int>(LogLevel::error) == spdlog::level::err);
+
+// A closed standard error stays silent: its number may later be any file's.
+Log::Log(const Config& config)
+    : level_(config.logSink || fcntl(STDERR_FILENO, F_GETFD) >= 0 ? config.logLevel
+                                                                  : LogLevel::off),
+      sink_(config.logSink) {}
 
 void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) noexcept {
   if (!enabled(level)) return;

@@ -18,7 +18,7 @@ namespace kiln::detail {
 /// An Engine's logger. It is never registered with spdlog, so the host's logging is untouched.
 class Log {
  public:
-  explicit Log(const Config& config) : level_(config.logLevel), sink_(config.logSink) {}
+  explicit Log(const Config& config);
 
   [[nodiscard]] bool enabled(LogLevel level) const noexcept { return level >= level_; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <kiln/status.hpp>
 #include <mutex>
 #include <unordered_map>
 
@@ -26,41 +27,49 @@ class SingleFlight {
       const auto found = flights.running.find(key);
       joined = found != flights.running.end();
       if (!joined) return lead(flights, lock, key, work);
-      const std::shared_future<Result> other = found->second;
+      const std::shared_future<Outcome> other = found->second;
       lock.unlock();
-      try {
-        return other.get();
-      } catch (const Cancelled&) {  // The leader gave up; this caller still wants the result.
-      }
+      const Outcome& outcome = other.get();
+      outcome.failure.throwIfFailed();
+      if (outcome.result) return *outcome.result;
     }
   }
 
  private:
+  // Neither, if the leader was cancelled. A waiter still wants the result, and tries again.
+  struct Outcome {
+    std::optional<Result> result;
+    Status failure;
+  };
   struct Flights {
     std::mutex mutex;
-    std::unordered_map<Digest, std::shared_future<Result>> running;
+    std::unordered_map<Digest, std::shared_future<Outcome>> running;
   };
 
   template <class F>
   static Result lead(Flights& flights, std::unique_lock<std::mutex>& lock, Digest key,
                      const F& work) {
-    std::promise<Result> promise;
+    std::promise<Outcome> promise;
     flights.running.emplace(key, promise.get_future().share());
     lock.unlock();
-    const auto land = [&] {
-      const std::lock_guard again(flights.mutex);
+    const auto land = [&](Outcome outcome) {
+      lock.lock();
       flights.running.erase(key);
+      lock.unlock();
+      promise.set_value(std::move(outcome));
     };
+    std::optional<Result> result;
     try {
-      Result result = work();
-      land();
-      promise.set_value(result);
-      return result;
+      result.emplace(work());
+    } catch (const Cancelled&) {
+      land({});
+      throw;
     } catch (...) {
-      land();
-      promise.set_exception(std::current_exception());
+      land({std::nullopt, Status(std::current_exception())});
       throw;
     }
+    land({result, {}});
+    return std::move(*result);
   }
 
   PerProcess<Flights> flights_;

@@ -4,6 +4,7 @@
 //
 // It gets the kernels numbered from FIRST on, checks their results, and prints its statistics.
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,7 +101,7 @@ void run(const std::string& mode, const std::string& id, int first, int count) {
     staticKernel = check(stream, value);
     if (mode == "fork") forkAndUse(stream, value + count);
     if (mode == "close-streams")
-      require(write(1, "x", 1) < 0 || device.info().backend != "host", "descriptor 1 is open");
+      require(device.info().backend != "host" || write(1, "x", 1) < 0, "descriptor 1 is open");
   }
   // PoCL's LLVM installs signal handlers of its own when it compiles for a launch.
   require(device.info().backend == "opencl" || surroundings() == before,
@@ -111,6 +112,7 @@ void run(const std::string& mode, const std::string& id, int first, int count) {
   staticKernel({stream, 4, 16}, staticArray);
   if (device.info().backend == "opencl") stream.sync();
 
+  if (mode == "close-streams") return;
   std::ostringstream maps;
   maps << std::ifstream("/proc/self/maps").rdbuf();
   const kiln::Stats stats = engine.stats();
@@ -122,11 +124,14 @@ void run(const std::string& mode, const std::string& id, int first, int count) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  require(argc >= 3, "usage: kiln-probe MODE DEVICE [FIRST [COUNT]]");
-  run(argv[1], argv[2], argc > 3 ? std::stoi(argv[3]) : 0, argc > 4 ? std::stoi(argv[4]) : 1);
-  return 0;
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
+int main(int argc, char** argv) {
+  const int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 10);  // One mode closes the original.
+  try {
+    require(argc >= 3, "usage: kiln-probe MODE DEVICE [FIRST [COUNT]]");
+    run(argv[1], argv[2], argc > 3 ? std::stoi(argv[3]) : 0, argc > 4 ? std::stoi(argv[4]) : 1);
+    return 0;
+  } catch (const std::exception& error) {
+    dprintf(errors, "%s\n", error.what());
+    return 1;
+  }
 }

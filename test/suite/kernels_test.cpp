@@ -22,7 +22,8 @@ class Kernels : public OnEveryDevice {
     constexpr operations::Size size{67, 45};
     operations::Operations<T> run(stream);
     static_cast<void>(run.prefetch());
-    const auto image = numbers<T>(size.pixels(), 10);
+    auto image = numbers<T>(size.pixels(), 10);
+    std::fill_n(&image[1490], 20, 0);  // So that the flood fill has somewhere to go.
     const auto in = toDevice(image);
 
     auto y = numbers<T>(size.pixels(), 10);

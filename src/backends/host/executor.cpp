@@ -18,31 +18,53 @@ long long teamSize() {
   return size;
 }
 
-Status runPart(kiln_host::Entry entry, const kiln_host::Launch& launch, long long first,
-               long long end) {
-  return attempt([&] { entry(&launch, first, end); }).status();
-}
+/// One launch, cut into a run of blocks for each thread. A thread gets the same run from launch to
+/// launch, so its cache stays useful.
+class Grid {
+ public:
+  Grid(kiln_host::Entry entry, const kiln_host::Launch& launch)
+      : entry_(entry),
+        launch_(launch),
+        blocks_(1LL * launch.grid[0] * launch.grid[1] * launch.grid[2]) {}
 
-// Each thread gets one run of blocks, the same from launch to launch, so its cache stays useful.
-// The thread sanitizer cannot see OpenMP's own synchronisation.
-[[gnu::no_sanitize_thread]] Status runGrid(kiln_host::Entry entry,
-                                           const kiln_host::Launch& launch) {
-  const long long blocks = 1LL * launch.grid[0] * launch.grid[1] * launch.grid[2];
-  const long long parts = std::min(blocks, teamSize());
-  if (parts == 1) return runPart(entry, launch, 0, blocks);
-  Status failure;
-#pragma omp parallel for schedule(static, 1) num_threads(teamSize())
-  for (long long part = 0; part < parts; ++part) {
-    const auto start = [&](long long n) {
-      return blocks / parts * n + std::min(n, blocks % parts);
-    };
-    if (Status status = runPart(entry, launch, start(part), start(part + 1)); !status.ok()) {
-#pragma omp critical(kiln_host_failure)
-      failure = std::move(status);
-    }
+  Status run() {
+    const long long parts = std::min(blocks_, teamSize());
+    // OpenMP orders the threads already. The counter says so in a way that a thread sanitizer sees.
+    parts_.store(parts, std::memory_order_release);
+    parts == 1 ? runPart(0) : runOnTeam(this, parts, teamSize());
+    static_cast<void>(done_.load(std::memory_order_acquire));
+    if (failure_.ok()) return {};
+    return attempt([&] {
+             throw Error(ErrorCode::deviceFailure, "a host kernel threw: " + failure_.message());
+           })
+        .status();
   }
-  return failure;
-}
+
+ private:
+  [[gnu::no_sanitize_thread]] static void runOnTeam(Grid* grid, long long parts,
+                                                    long long threads) {
+#pragma omp parallel for schedule(static, 1) num_threads(threads)
+    for (long long part = 0; part < parts; ++part) grid->runPart(part);
+  }
+
+  void runPart(long long part) {
+    const long long parts = parts_.load(std::memory_order_acquire);
+    const auto start = [&](long long n) {
+      return blocks_ / parts * n + std::min(n, blocks_ % parts);
+    };
+    const Status status = attempt([&] { entry_(&launch_, start(part), start(part + 1)); }).status();
+    if (!status.ok() && !failed_.exchange(true)) failure_ = status;
+    done_.fetch_add(1, std::memory_order_release);
+  }
+
+  kiln_host::Entry entry_;
+  const kiln_host::Launch& launch_;
+  long long blocks_;
+  std::atomic<long long> parts_ = 0;
+  std::atomic<long long> done_ = 0;
+  std::atomic<bool> failed_ = false;
+  Status failure_;
+};
 
 std::size_t sizeOf(const Argument& arg) {
   return arg.kind == Argument::Kind::value ? arg.memory.bytes : sizeof(void*);
@@ -159,12 +181,7 @@ void Executor::Shared::serve() {
                         running.offsets[command.firstArgument + i];
         }
         command.launch.args = pointers.data();
-        status = runGrid(command.entry, command.launch);
-        // The exception's type may live in the kernel's library, which can be unloaded.
-        if (!status.ok()) {
-          status = Status(std::make_exception_ptr(
-              Error(ErrorCode::deviceFailure, "a host kernel threw: " + status.message())));
-        }
+        status = Grid(command.entry, command.launch).run();
       }
       lock.lock();
       if (failure.ok()) failure = std::move(status);

@@ -27,8 +27,11 @@ const Place& placeFor(const std::string& target) {
     const Lock lock(places->first);
     Place& place = places->second[target];
     if (place.context() == nullptr) {
-      place = {device, create<cl::Context>("clCreateContext", device, nullptr, nullptr, nullptr)};
+      place = {device, cl::Context(device)};
     }
+    // In exclusive mode a GPU refuses a worker, and the compile then runs in the caller's process.
+    if (place.context() == nullptr)
+      fail(ErrorCode::unavailable, "{} refuses another context", target);
     return place;
   }
   fail(ErrorCode::unavailable, "OpenCL compiles only for a device that is present, and {} is not",
