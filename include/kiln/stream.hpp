@@ -154,8 +154,8 @@ class KILN_API Stream {
   std::shared_ptr<detail::StreamState> state_;
 };
 
-/// Copies between any two devices of any two backends. It waits for the work that Kiln has queued
-/// on either end, and returns once the data has arrived.
+/// Copies between any two devices of any two backends. It waits for the streams of both devices,
+/// and returns once the data has arrived.
 template <detail::DeviceMemory From, detail::DeviceMemory To>
 requires detail::CopyableTo<detail::DeviceElement<From>, detail::DeviceElement<To>>
 void copy(From&& from, To&& to) {

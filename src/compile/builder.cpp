@@ -145,7 +145,7 @@ Built Builder::compile(const Search& search, WorkerPool::Seat& seat) {
   }
   const auto time = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
 
-  const auto dependencies = headers_.record(output, plan.roots(), wallStart);
+  const auto dependencies = headers_.record(recipe, output, plan.roots(), wallStart);
   auto entry = std::make_shared<const Entry>(output.binary, dependencies,
                                              Provenance{plan.description, output.log, time});
   if (output.untracked.empty()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <kiln/status.hpp>
+#include <set>
 
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -55,11 +56,33 @@ void addNames(std::vector<Dependency>& list, const backend::FileUse& use, Digest
   if (list.size() == before) list.push_back({Base::root, 0, use.path, use.kind, hash});
 }
 
-bool changedSince(const std::string& path, std::chrono::system_clock::time_point start) {
+// Whether the file changed since `start`, or a link or folder on its path was swapped. A folder's
+// ctime alone says nothing, since any new file in it moves that; a rename leaves its mtime behind.
+bool changedSince(const std::string& path, std::chrono::system_clock::time_point start,
+                  std::set<std::string>& seen) {
+  const auto since = [&](timespec time) {
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec) >=
+           start.time_since_epoch();
+  };
+  for (std::string part = path; seen.insert(part).second; part = parentOf(part)) {
+    FileStatus link{};
+    if (const auto target = part != path ? statusOf(part) : std::nullopt;
+        target && since(target->st_ctim) && !since(target->st_mtim))
+      return true;
+    if (lstat(part.c_str(), &link) != 0 || (S_ISLNK(link.st_mode) && since(link.st_ctim)))
+      return true;
+  }
   const auto status = statusOf(path);
-  return !status || std::chrono::seconds(status->st_ctim.tv_sec) +
-                            std::chrono::nanoseconds(status->st_ctim.tv_nsec) >=
-                        start.time_since_epoch();
+  return !status || since(status->st_ctim);
+}
+
+bool isSpelledOut(const std::string& path, const backend::Recipe& recipe) {
+  const auto inFile = [&](const backend::File& file) { return contains(file.text, path); };
+  return std::ranges::any_of(recipe.options,
+                             [&](const auto& option) { return contains(option, path); }) ||
+         std::ranges::any_of(recipe.defines,
+                             [&](const auto& define) { return contains(define.value, path); }) ||
+         std::ranges::any_of(recipe.sources, inFile) || std::ranges::any_of(recipe.headers, inFile);
 }
 
 }  // namespace
@@ -122,7 +145,8 @@ std::optional<std::string> HeaderTracker::findChange(const Entry& entry, Include
   });
 }
 
-std::vector<Dependency> HeaderTracker::record(backend::Output& output, IncludeRoots roots,
+std::vector<Dependency> HeaderTracker::record(const backend::Recipe& recipe,
+                                              backend::Output& output, IncludeRoots roots,
                                               std::chrono::system_clock::time_point start) {
   const auto fields = [](const backend::FileUse& use) { return std::tie(use.path, use.kind); };
   std::ranges::sort(output.files, {}, fields);
@@ -131,16 +155,20 @@ std::vector<Dependency> HeaderTracker::record(backend::Output& output, IncludeRo
                      output.files.end());
 
   std::vector<Dependency> list;
+  std::set<std::string> seen;
   for (const backend::FileUse& use : output.files) {
     const bool isProgram = use.kind == Kind::program;
     const auto now = attempt([&] { return look(use.path, isProgram); });
     // The hash is taken after the compile, so it is the compiler's only if nothing changed since.
     if (!now || now->has_value() != (use.kind != Kind::absent) ||
-        (*now && changedSince(use.path, start))) {
+        (*now && changedSince(use.path, start, seen))) {
       output.untracked = now ? use.path + " changed during the compile" : now.status().message();
       return {};
     }
     addNames(list, use, now->value_or(Digest{}), roots);
+    if (list.back().base == Base::includeDir && isSpelledOut(use.path, recipe)) {
+      list.push_back({Base::root, 0, use.path, use.kind, list.back().hash});
+    }
 
     const Lock lock(mutex_);
     const auto [known, isNew] = files_.emplace(memoKey(use.path, isProgram), *now);

@@ -35,8 +35,8 @@ class HeaderTracker {
 
   /// The dependencies of a compile that began at `start`. If they cannot be known for certain, it
   /// says why in `output.untracked`.
-  std::vector<Dependency> record(backend::Output& output, IncludeRoots roots,
-                                 std::chrono::system_clock::time_point start);
+  std::vector<Dependency> record(const backend::Recipe& recipe, backend::Output& output,
+                                 IncludeRoots roots, std::chrono::system_clock::time_point start);
 
   /// Makes the next checks read the files again.
   void forget();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <kiln/digest.hpp>
+#include <set>
 
 #include "compile/source_text.hpp"
 #include "support/fail.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 using backend::File;
 using backend::FileUse;
+
+constexpr std::size_t mostPasted = 4 * limits::mebibyte;
 
 const File* findInMemory(const backend::Recipe& recipe, std::string_view name) {
   const auto found = std::ranges::find(recipe.headers, name, &File::name);
@@ -39,6 +42,7 @@ class Inliner {
   const backend::Recipe& recipe_;
   backend::Output& output_;
   std::vector<Digest> open_;  // The headers being pasted, outermost first.
+  std::set<std::string> seen_;
   std::size_t pasted_ = 0;
 };
 
@@ -62,7 +66,10 @@ std::optional<Inliner::Header> Inliner::find(const HeaderReference& reference, c
   for (const std::string& path : paths) {
     auto text = readFileIfThere(path, limits::sourceBytes);
     output_.files.push_back({path, text ? FileUse::Kind::read : FileUse::Kind::absent});
-    if (text) return Header{{name, normaliseSource(path, std::move(*text))}, path};
+    if (!text) continue;
+    Header header{{name, fmt::format("#error {}\n", leftToCompiler)}, path};
+    quietly([&] { header.file.text = normaliseSource(path, std::move(*text)); });
+    return header;
   }
   return std::nullopt;
 }
@@ -71,9 +78,12 @@ std::string Inliner::replacement(const HeaderReference& reference, const Header&
                                  std::size_t line) {
   const auto header = find(reference, from);
   if (reference.kind == HeaderReference::Kind::hasInclude) return header ? "1" : "0";
-  if (!header) return fmt::format("#error {} file not found", quoteC(reference.name));
-  // A header that includes itself has a guard, which the second copy would stop at.
-  if (std::ranges::count(open_, Digest::of(header->file.text)) > 1) return {};
+  // Repeats can grow without end. Guards keep most of them from being reached.
+  const bool isRepeat = header && !seen_.insert(header->path + '\n' + header->file.name).second;
+  if (!header || (isRepeat && (pasted_ > mostPasted ||
+                               std::ranges::count(open_, Digest::of(header->file.text)) > 1))) {
+    return fmt::format("#error {}", leftToCompiler);
+  }
   return fmt::format("#line 1 {}\n{}#line {} {}", quoteC(header->file.name), expand(*header),
                      line + 1, quoteC(from.file.name));
 }
@@ -129,6 +139,10 @@ std::string Inliner::expand(const Header& header) {
 std::string inlineIncludes(const backend::Recipe& recipe, backend::Output& output) {
   backend::Recipe pasted;
   pasted.defines = recipe.defines;
+  for (const backend::Define& define : recipe.defines) {
+    if (contains(define.value, "__has_include"))
+      output.untracked = "the define " + define.name + " looks for a header";
+  }
   Inliner inliner(recipe, output);
   for (const File& source : recipe.sources) {
     pasted.sources.push_back({source.name, inliner.expand({source, {}})});

@@ -7,8 +7,17 @@
 namespace kiln::detail {
 
 struct StreamState {
+  /// With `owns`, the destructor waits for the queue's work. Other threads may hold the queue a
+  /// moment longer, so its own destructor is too late for that.
+  StreamState(std::shared_ptr<DeviceState> on, std::shared_ptr<Queue> over, bool owns = false)
+      : device(std::move(on)), queue(std::move(over)), owner(owns) {}
+  StreamState(const StreamState&) = delete;
+  StreamState& operator=(const StreamState&) = delete;
+  ~StreamState();
+
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<Queue> queue;  // After the device, so that it goes first.
+  bool owner;
 };
 
 struct EventState {

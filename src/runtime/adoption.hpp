@@ -23,8 +23,8 @@ inline Device adoptDevice(const Engine& engine, std::string_view backend, std::s
 inline Stream adoptStream(const Device& device, NativeHandle native,
                           const std::function<std::unique_ptr<backend::Stream>()>& wrap) {
   const auto& state = Access::shared(device);
-  return Access::make<Stream>(std::make_shared<StreamState>(
-      StreamState{state, state->context->queues.adopt(native, wrap)}));
+  return Access::make<Stream>(
+      std::make_shared<StreamState>(state, state->context->queues.adopt(native, wrap)));
 }
 
 inline Event adoptEvent(const Device& device, std::shared_ptr<backend::Event> event) {

@@ -106,6 +106,7 @@ NativeHandle Device::native() const {
 void Device::sync() const {
   Context& context = *Access::state(*this, "Device").context;
   context.queues.fence(allQueues).sync();
+  for (const auto& queue : context.queues.live(allQueues)) queue->dropSpentCallbacks();
   context.pool.collect();
 }
 

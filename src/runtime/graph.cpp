@@ -79,10 +79,12 @@ Graph Device::createGraph(const std::function<void(Stream&)>& record) const {
   }
   const auto queue = std::make_shared<Queue>(*context, recorder, 0);
   queue->recording = std::make_shared<Recording>();
-  auto stream = Access::make<Stream>(std::make_shared<StreamState>(StreamState{state_, queue}));
+  auto stream = Access::make<Stream>(std::make_shared<StreamState>(state_, queue));
 
+  Queue* const outer = std::exchange(recordingQueue(), queue.get());
   const auto end = [&] {
-    graph->uses = std::exchange(*queue->recording, {{}, {}, {}, true});
+    recordingQueue() = outer;
+    graph->uses = std::exchange(*queue->recording, {{}, {}, {}, {}, true});
     if (!graph->list) graph->native = context->call([&] { return recorder->endCapture(); });
   };
   try {
@@ -102,7 +104,13 @@ Stream& Stream::replay(const Graph& graph) {
   queue.context.requireSame(*state.context, "the graph");
   queue.context.call([&] {
     for (const auto& module : state.uses.modules) module->beforeLaunch(queue);
-    for (QueueUsers* users : state.uses.users) users->add(queue.bit);
+    for (Allocation* allocation : state.uses.allocations) allocation->useOn(queue);
+    for (const auto& block : state.uses.pinned) {
+      if (block->unregistered)
+        fail(ErrorCode::invalidArgument,
+             "the graph copies host memory that is no longer registered");
+      block->users.add(queue.bit);
+    }
     state.list ? state.list->replayOn(*queue.stream) : queue.stream->replay(*state.native);
   });
   return *this;

@@ -25,6 +25,20 @@ DevPtr sized(ModuleState& module, const DevPtr& memory, std::size_t bytes, std::
   return resolved;
 }
 
+// Records the write if this thread is recording a graph, and else queues it in the module's order.
+void writeInOrder(ModuleState& module, const DevPtr& to, const DevPtr& from, bool wait,
+                  const std::function<void(Queue&)>& transfer) {
+  Queue* recording = recordingQueue();
+  if (recording == nullptr || &recording->context != &module.context()) {
+    const auto carrier = module.inOrder(to, from, transfer);
+    if (wait) carrier->finish();
+    return;
+  }
+  if (wait) recording->refuseInGraph("setFlag with syncCopy");
+  for (const DevPtr& end : {to, from}) noteUse(*recording, end, "the memory");
+  module.context().call([&] { transfer(*recording); });
+}
+
 }  // namespace
 
 void Access::refuseEmpty(std::string_view type) {
@@ -102,22 +116,22 @@ void KernelHandle::upload(const DevPtr& to, const DevPtr& from, std::size_t byte
   if (bytes == 0) return;
   const DevPtr dst = sized(module, to, bytes, "the destination of copyToReadOnly");
   const DevPtr src = sized(module, from, bytes, "the source of copyToReadOnly");
-  module.inOrder(dst, src, [&](Queue& queue) { queue.stream->copy(src, dst); });
+  writeInOrder(module, dst, src, false, [&](Queue& queue) { queue.stream->copy(src, dst); });
 }
 
 void KernelHandle::writeFlag(const DevPtr& to, const int* value, bool wait) const {
   ModuleState& module = Access::module(*this);
   if (value == nullptr) fail(ErrorCode::invalidArgument, "the value of setFlag is null");
   const DevPtr flag = sized(module, to, sizeof(int), "the flag");
-  const auto carrier = module.inOrder(flag, {}, [&](Queue& queue) {
+  writeInOrder(module, flag, {}, wait, [&](Queue& queue) {
     fill(*queue.stream, flag, std::as_bytes(std::span(value, 1)));
   });
-  if (wait) carrier->finish();
 }
 
 int KernelHandle::readFlag(const DevPtr& from) const {
   ModuleState& module = Access::module(*this);
   const DevPtr flag = sized(module, from, sizeof(int), "the flag");
+  if (const Queue* recording = recordingQueue()) recording->refuseInGraph("getFlag");
   const auto carrier = module.inOrder({}, flag, [](Queue&) {});
   // Outside the module's lock, since a driver may block here.
   int value = 0;

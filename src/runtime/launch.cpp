@@ -32,11 +32,15 @@ void prepareLaunch(ModuleState& module, const FunctionState& function, Queue& qu
       if (allocation->context.get() != &context) {
         context.requireSame(*allocation->context, nameArgument(function, i));
       }
-      allocation->users.add(queue.bit);
+      allocation->useOn(queue);
     } else if (args[i].kind == Argument::Kind::address &&
                context.addressing == backend::Device::Addressing::handles) {
       fail(ErrorCode::invalidArgument, "{} is a raw pointer, but {} takes only buffers",
            nameArgument(function, i), context.info.backend);
+    } else if (args[i].memory.handle != nullptr ||
+               (args[i].scalar == Scalar::uint64 && function.signature &&
+                (*function.signature)[i].kind == backend::Parameter::Kind::pointer)) {
+      context.rawUsers.add(queue.bit);
     }
   }
   if (queue.recording) return recordLaunch(module, queue, args);

@@ -38,7 +38,7 @@ std::shared_ptr<Queue> settle(const DevPtr& memory) {
          "kiln::copy cannot tell a raw pointer's device: use Device::adopt");
   }
   QueueSet& queues = memory.allocation->context->queues;
-  queues.fence(memory.allocation->users.mask()).sync();
+  queues.fence(allQueues).sync();  // Any of them may have work with its native pointer.
   return queues.utility();
 }
 
@@ -115,9 +115,10 @@ std::shared_ptr<PinnedBlock> Device::pin(void*& data, std::size_t count,
   context->pool.collect();
   auto block = std::make_shared<PinnedBlock>();
   block->context = context;
-  block->registered = data != nullptr;
   block->memory = context->call([&] { return context->device->pin(data, bytes); });
-  if (data == nullptr) data = block->memory->native();
+  // A graph may hold the block longer than the caller holds the container.
+  if (data != nullptr) return {block.get(), [block](PinnedBlock*) { block->unregister(); }};
+  data = block->memory->native();
   return block;
 }
 

@@ -24,6 +24,14 @@ Allocation::~Allocation() {
   if (memory) context->pool.retire(*this);
 }
 
+void Allocation::firstUseOn(Queue& queue) {
+  Lock lock(mutex);
+  const auto last = transfer;
+  lock.unlock();
+  queue.follow(last);
+  users.add(queue.bit);
+}
+
 std::size_t MemoryPool::keepLimit() const {
   return std::max<std::size_t>(context_.info.memoryBytes / 8, 64 * limits::mebibyte);
 }
@@ -38,7 +46,8 @@ void MemoryPool::add(Retired item) noexcept {
 
 void MemoryPool::retire(Allocation& allocation) noexcept {
   const bool oneQueue =
-      allocation.users.mask() == allocation.orderedBit && allocation.orderedBit != sharedQueueBit;
+      (allocation.users.mask() | context_.rawUsers.mask()) == allocation.orderedBit &&
+      allocation.orderedBit != sharedQueueBit;
   add({std::move(allocation.memory), allocation.capacity, oneQueue ? allocation.orderedOn : 0,
        nullptr, 0, nullptr});
 }

@@ -15,12 +15,21 @@ struct Allocation {
   Allocation& operator=(const Allocation&) = delete;
   ~Allocation();
 
+  /// Call before queuing work that uses it. A queue's first use follows the last `transfer`.
+  void useOn(Queue& queue) {
+    if ((users.mask() & queue.bit) != queue.bit) firstUseOn(queue);
+  }
+  void firstUseOn(Queue& queue);
+
   std::shared_ptr<Context> context;
   std::unique_ptr<backend::Memory> memory;  ///< Null if the memory is not Kiln's to free.
   std::size_t capacity = 0;                 ///< 0 if the memory is not for reuse.
   std::uint64_t orderedOn = 0;              ///< The id of the queue that allocated it, if one did.
   QueueMask orderedBit = 0;
   QueueUsers users;
+  Mutex mutex;
+  /// The last upload of a kernel that read or wrote it, on a queue that the caller did not choose.
+  std::shared_ptr<backend::Event> transfer;
   std::weak_ptr<const void> owner;  ///< What a graph holds to keep the memory alive.
 };
 

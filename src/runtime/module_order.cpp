@@ -4,23 +4,11 @@
 #include "runtime/module_state.hpp"
 
 namespace kiln::detail {
-namespace {
-
-QueueMask usersOf(const DevPtr& memory) {
-  return memory.allocation != nullptr ? memory.allocation->users.mask() : 0;
-}
-
-}  // namespace
-
 void ModuleState::join(Queue& queue) {
   const Lock lock(mutex_);
   memory_.users.add(queue.bit);
   if (lastUpload_ && lastUpload_->isDone()) lastUpload_.reset();
-  if (lastUpload_ && queue.stream->isCapturing()) {
-    lastUpload_->sync();  // A capture cannot wait for work outside it.
-  } else {
-    queue.waitFor(lastUpload_);
-  }
+  queue.follow(lastUpload_);
   sawUpload_.fetch_or(queue.bit & ~sharedQueueBit, std::memory_order_release);
 }
 
@@ -37,6 +25,11 @@ std::shared_ptr<Queue> ModuleState::chooseCarrier(QueueMask preferred, QueueMask
 std::shared_ptr<Queue> ModuleState::inOrder(const DevPtr& to, const DevPtr& from,
                                             const std::function<void(Queue&)>& transfer) {
   QueueSet& queues = context().queues;
+  // Any stream may be working on native memory, but a stream's own copy answers to that alone.
+  const auto usersOf = [&](const DevPtr& memory) {
+    if (memory.allocation != nullptr) return memory.allocation->users.mask();
+    return memory && home_.expired() ? allQueues : 0;
+  };
   const QueueMask endUsers = usersOf(to) | usersOf(from);
   auto carrier = context().call([&] {
     return chooseCarrier(usersOf(from) != 0 ? usersOf(from) : endUsers, memory_.users.mask());
@@ -46,18 +39,20 @@ std::shared_ptr<Queue> ModuleState::inOrder(const DevPtr& to, const DevPtr& from
 
   const Lock lock(mutex_);
   context().call([&] {
-    const bool capturing = carrier->stream->isCapturing();
-    for (const auto& event : earlier.events) capturing ? event->sync() : carrier->waitFor(event);
-    if (lastUpload_) capturing ? lastUpload_->sync() : carrier->waitFor(lastUpload_);
+    for (const auto& event : earlier.events) carrier->follow(event);
+    carrier->follow(lastUpload_);
     transfer(*carrier);
-    if (!to || capturing) return;
+    if (!to || carrier->stream->isCapturing()) return;
 
     memory_.users.add(carrier->bit);
-    for (const DevPtr& end : {to, from}) {
-      if (end.allocation != nullptr) end.allocation->users.add(carrier->bit);
-    }
     lastUpload_ = carrier->stream->record(false);
     if (!lastUpload_) carrier->finish();
+    for (const DevPtr& end : {to, from}) {
+      if (end.allocation == nullptr) continue;
+      end.allocation->users.add(carrier->bit);
+      const Lock endLock(end.allocation->mutex);
+      end.allocation->transfer = lastUpload_;
+    }
     sawUpload_.store(carrier->bit & ~sharedQueueBit, std::memory_order_release);
     // What these streams do to either end next must not overtake the transfer.
     for (const auto& queue : bystanders) {

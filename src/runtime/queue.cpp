@@ -15,6 +15,8 @@ Queue::Queue(Context& owner, std::shared_ptr<backend::Stream> backendStream, Que
 
 Queue::~Queue() {
   if (bit != 0) context.queues.close(*this);
+  // A callback that is still to run must not be the last to hold what has run.
+  if (outcome_.use_count() > 1) context.pool.retire(std::move(outcome_));
 }
 
 void Queue::Outcome::keep(const Status& status) {
@@ -65,6 +67,11 @@ void Queue::addCallback(std::function<void(const Status&)> callback) {
 
 void Queue::waitFor(const std::shared_ptr<backend::Event>& event) {
   if (event) context.call([&] { stream->wait(event); });
+}
+
+void Queue::follow(const std::shared_ptr<backend::Event>& event) {
+  if (!event || event->isDone()) return;
+  stream->isCapturing() ? event->sync() : waitFor(event);
 }
 
 void Queue::refuseInGraph(std::string_view what) const {

@@ -44,6 +44,11 @@ class Queue {
   void addCallback(std::function<void(const Status&)> callback);
   /// Holds later work back until `event` is done.
   void waitFor(const std::shared_ptr<backend::Event>& event);
+  /// The same for an event of Kiln's own. A capture cannot wait for work outside it, so the caller
+  /// does.
+  void follow(const std::shared_ptr<backend::Event>& event);
+  /// Destroys the callbacks that have run.
+  void dropSpentCallbacks() { outcome_->dropSpent(); }
   /// Throws if this is a graph's stream, on which `what` has no meaning.
   void refuseInGraph(std::string_view what) const;
 

@@ -28,10 +28,15 @@ EventState& eventOn(Queue& queue, const Event& event) {
 
 }  // namespace
 
+StreamState::~StreamState() {
+  if (owner && queue->context.canCleanUp())
+    quietly([&] { static_cast<void>(queue->takeStatus()); });
+}
+
 Stream Device::createStream() const {
   Context& context = *Access::state(*this, "Device").context;
   auto queue = context.queues.add(context.call([&] { return context.device->createStream(); }));
-  return Access::make<Stream>(std::make_shared<StreamState>(StreamState{state_, std::move(queue)}));
+  return Access::make<Stream>(std::make_shared<StreamState>(state_, std::move(queue), true));
 }
 
 Stream& Stream::upload(HostBytes from, const DevPtr& to, std::size_t elementSize) {

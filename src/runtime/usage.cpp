@@ -7,12 +7,18 @@
 namespace kiln::detail {
 
 PinnedBlock::~PinnedBlock() {
-  if (!memory) return;
-  if (!registered) {
-    quietly([&] { context->pool.retire(std::shared_ptr<void>(std::move(memory))); });
-  } else if (context->canCleanUp()) {
-    quietly([&] { context->queues.fence(users.mask()).sync(); });
-  }
+  if (memory) quietly([&] { context->pool.retire(std::shared_ptr<void>(std::move(memory))); });
+}
+
+void PinnedBlock::unregister() noexcept {
+  unregistered = true;
+  if (context->canCleanUp()) quietly([&] { context->queues.fence(users.mask()).sync(); });
+  memory.reset();
+}
+
+Queue*& recordingQueue() noexcept {
+  thread_local Queue* queue = nullptr;
+  return queue;
 }
 
 void Recording::requireOpen() const {
@@ -23,18 +29,16 @@ void noteUse(Queue& queue, const DevPtr& memory, std::string_view what) {
   if (queue.recording) queue.recording->requireOpen();
   if (memory.allocation == nullptr) return;
   queue.context.requireSame(*memory.allocation->context, what);
-  memory.allocation->users.add(queue.bit);
+  memory.allocation->useOn(queue);
   if (!queue.recording) return;
   queue.recording->owners.insert(memory.allocation->owner.lock());
-  queue.recording->users.insert(&memory.allocation->users);
+  queue.recording->allocations.insert(memory.allocation);
 }
 
 void noteUse(Queue& queue, PinnedBlock& memory) {
   queue.context.requireSame(*memory.context, "the pinned memory");
   memory.users.add(queue.bit);
-  if (!queue.recording) return;
-  queue.recording->owners.insert(memory.shared_from_this());
-  queue.recording->users.insert(&memory.users);
+  if (queue.recording) queue.recording->pinned.insert(memory.shared_from_this());
 }
 
 void checkCopy(const DevPtr& from, const DevPtr& to, std::size_t elementSize) {

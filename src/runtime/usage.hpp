@@ -17,9 +17,12 @@ struct PinnedBlock : std::enable_shared_from_this<PinnedBlock> {
   PinnedBlock& operator=(const PinnedBlock&) = delete;
   ~PinnedBlock();
 
+  /// Waits for the copies that use the caller's memory, and lets go of it.
+  void unregister() noexcept;
+
   std::shared_ptr<Context> context;
   std::unique_ptr<backend::Memory> memory;
-  bool registered = false;
+  std::atomic<bool> unregistered = false;
   QueueUsers users;
 };
 
@@ -27,12 +30,16 @@ struct PinnedBlock : std::enable_shared_from_this<PinnedBlock> {
 struct Recording {
   std::set<std::shared_ptr<ModuleState>> modules;
   std::set<std::shared_ptr<const void>> owners;
-  std::set<QueueUsers*> users;
+  std::set<Allocation*> allocations;
+  std::set<std::shared_ptr<PinnedBlock>> pinned;
   bool ended = false;
 
   /// Throws if Device::createGraph has returned.
   void requireOpen() const;
 };
+
+/// The graph's stream whose recording this thread is in, or null.
+Queue*& recordingQueue() noexcept;
 
 /// Notes that work on `queue` uses `memory`. Throws, naming `what`, if that is another device's.
 void noteUse(Queue& queue, const DevPtr& memory, std::string_view what);

@@ -90,6 +90,27 @@ TEST_F(Host, TurnsAKernelsExceptionIntoTheStreamsError) {
   EXPECT_TRUE(stream.takeStatus().ok());
 }
 
+TEST_F(Host, TakesOptionsThatWouldChangeTheProcess) {
+  EXPECT_EQ(
+      valueOf(device, fillSource(), {define("VALUE", 2), "-ffast-math", "-fvisibility=hidden"}), 2);
+  const volatile float tiny = std::numeric_limits<float>::min();
+  EXPECT_GT(tiny / 2, 0);
+#ifndef __SANITIZE_ADDRESS__
+  EXPECT_FAILS(invalidArgument, ("-fsanitize=address"),
+               valueOf(device, fillSource(), {"-fsanitize=address"}));
+#endif
+}
+
+TEST_F(Host, KeepsMemoryThatWasLaunchedWithByPointer) {
+  kiln::Stream other = device.createStream();
+  auto dropped = stream.allocate<int>(999);
+  int* address = dropped.data();
+  const Gate gate(other);
+  fill(1)({other, 1, 1}, address, 1);
+  dropped = {};
+  EXPECT_NE(stream.allocate<int>(999).data(), address);
+}
+
 TEST_F(Host, BuildsWithClangToo) {
   config.hostCompiler = "clang++";
   const auto kernel = kiln::attempt([&] {

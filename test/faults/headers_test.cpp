@@ -99,6 +99,38 @@ TEST_P(Headers, NamedByAMacroAreTrackedOrNotStored) {
   EXPECT_EQ(logged().size(), tracked ? 0 : 1);
 }
 
+TEST_P(Headers, MayIncludeThemselvesAndEachOtherOften) {
+  std::string all;
+  for (int i = 0; i < 20; ++i) {
+    writeFile(root / fmt::format("second/h{}.h", i),
+              fmt::format("#ifndef H{0}\n#define H{0}\n{1}#endif\n", i, all));
+    all += fmt::format("#include <h{}.h>\n", i);
+  }
+  writeFile(root / "second/wide.h", "\xFF\xFE");
+  const kiln::Source stamped =
+      including("#include <stamp.h>\n#ifdef _WIN32\n#include <wide.h>\n#endif");
+  for (const int value : {1, 2}) {
+    writeFile(
+        root / "second/stamp.h",
+        fmt::format("#if !defined(A)\n#define A\n#include <stamp.h>\n#elif !defined(B)\n#define B\n"
+                    "#include <stamp.h>\n#else\n#define VALUE {}\n#endif\n",
+                    value));
+    EXPECT_TRUE(compiles(stamped, value));
+    EXPECT_FALSE(compiles(stamped, value));
+  }
+  EXPECT_TRUE(compiles(including(all + "#define VALUE 3"), 3));
+}
+
+TEST_P(Headers, NamedByTheirWholePathAreJudgedByIt) {
+  root = scratch / "plain";
+  const fs::path header = writeFile(root / "second/value.h", "#define VALUE 1\n");
+  const kiln::Source source = including(fmt::format("#include \"{}\"", header.string()));
+  EXPECT_TRUE(compiles(source, 1));
+  fs::copy(std::exchange(root, scratch / "copy"), scratch / "copy", fs::copy_options::recursive);
+  writeFile(header, "#define VALUE 2\n");
+  EXPECT_TRUE(compiles(source, 2));
+}
+
 TEST_P(Headers, AreCheckedOnceUntilARefresh) {
   const fs::path header = writeFile(root / "second/value.h", "#define VALUE 1\n");
   const kiln::Source source = including("#include <value.h>");
@@ -129,19 +161,24 @@ TEST_P(Headers, StayExactInAWorkerThatHasSeenThem) {
 }
 
 TEST_F(CacheTest, AHeaderThatChangesDuringTheCompileIsNotTrusted) {
-  const fs::path header = writeFile(scratch / "value.h", "#define VALUE 1\n");
-  config.hostCompiler = writeFile(
-      scratch / "cxx",
-      fmt::format(
-          "#!/bin/sh\nc++ \"$@\" || exit\n[ ! -e ../kernel.so ] || echo '#define VALUE 2' >'{}'\n",
-          header.string()));
-  fs::permissions(config.hostCompiler, fs::perms::owner_all);
-  EXPECT_EQ(
-      valueOf(kiln::Engine(config).device("host"), portable("#include <value.h>\n" + fillText),
-              {kiln::includeDir(scratch.path())}),
-      1);
-  EXPECT_THAT(logged(), ElementsAre(HasSubstr("value.h changed during the compile")));
-  EXPECT_THAT(entriesIn(config.cacheDir), IsEmpty());
+  writeFile(scratch / "new/value.h", "#define VALUE 2\n");
+  for (const char* change :
+       {"cp new/value.h old", "ln -sfn new current", "rm -r old; mv new old"}) {
+    writeFile(scratch / "old/value.h", "#define VALUE 1\n");
+    fs::remove(scratch / "current");
+    fs::create_directory_symlink("old", scratch / "current");
+    config.hostCompiler = writeFile(
+        scratch / "cxx",
+        fmt::format("#!/bin/sh\nc++ \"$@\" || exit\n[ -e ../kernel.so ] || exit 0\ncd '{}'; {}\n",
+                    scratch.path().string(), change));
+    fs::permissions(config.hostCompiler, fs::perms::owner_all);
+    EXPECT_EQ(
+        valueOf(kiln::Engine(config).device("host"), portable("#include <value.h>\n" + fillText),
+                {kiln::includeDir(scratch / "current")}),
+        1);
+    EXPECT_THAT(logged(), ElementsAre(HasSubstr("value.h changed during the compile"))) << change;
+    EXPECT_THAT(entriesIn(config.cacheDir), IsEmpty());
+  }
 }
 
 }  // namespace

@@ -210,6 +210,15 @@ TEST_F(CacheTest, AnotherHostCompilerBehindTheSameNameIsAMiss) {
   }
   EXPECT_THAT(logged(kiln::LogLevel::info),
               ElementsAre(HasSubstr("no entry"), HasSubstr("the compiler is")));
+
+  // The same script in front of another compiler.
+  const fs::path file = writeFile(scratch / "k.cu", "void k() {}");
+  for (const char* path : {"/usr/bin:/bin", "/other/bin:/usr/bin:/bin"}) {
+    EXPECT_THAT(runBuilt({"kiln", "compile", file, "--target", "host"},
+                         {{"KILN_HOST_COMPILER", config.hostCompiler}, {"PATH", path}})
+                    .out,
+                HasSubstr("compiled"));
+  }
 }
 
 }  // namespace

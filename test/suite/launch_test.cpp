@@ -194,6 +194,26 @@ TEST_P(Launches, SeeEarlierUploadsAndFlagsSeeThemOnAnyStream) {
   EXPECT_EQ(toHost(z)[0], 200);
 }
 
+TEST_P(Launches, UploadTheSourceAsItWasAtTheCall) {
+  const Variables use(device, Variables::get(device));
+  auto y = poisoned(1);
+  auto source = poisoned(2);
+  for (const bool native : {true, false}) {
+    use.launch(stream, y);
+    kiln::Stream later = device.createStream();
+    Gate gate(stream);
+    stream.fill(source, 5);
+    use.kernel.copyToReadOnly(use.table(),
+                              native ? kiln::DevPtr{kiln::DevPtr(source).handle} : source, 8);
+    later.fill(source, 6);
+    gate.open();
+    use.launch(later, y);
+    later.sync();
+    EXPECT_EQ(toHost(y)[0], 5) << native;
+    source = poisoned(2);
+  }
+}
+
 TEST_P(Launches, OnAStreamHaveTheirOwnVariables) {
   const kiln::Kernel shared = Variables::get(device);
   onThreads(4, [&](int thread) {

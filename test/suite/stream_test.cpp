@@ -80,6 +80,45 @@ TEST_P(Streams, KeepTheirFirstErrorUntilItIsTaken) {
   EXPECT_EQ(kiln::attempt([&] { return stream.sync().device(); }).value(), device);
 }
 
+TEST_P(Streams, WaitWhenDestroyedAndReleaseTheirCallbacks) {
+  std::vector<int> values(1024, 1);
+  auto x = device.allocate<int>(values.size());
+  std::atomic<bool> ran = false;
+  {
+    kiln::Stream own = device.createStream();
+    const auto registered = std::make_shared<kiln::PinnedArray<int>>(device.registerHost(values));
+    own.addCallback(
+        [](const kiln::Status&) { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
+    own.copyAsync(*registered, x).addCallback([registered, &ran](const kiln::Status&) {
+      ran = true;
+    });
+  }
+  EXPECT_TRUE(ran);
+
+  const auto captured = std::make_shared<int>();
+  stream.addCallback([captured, own = stream](const kiln::Status&) {});
+  device.sync();
+  EXPECT_EQ(captured.use_count(), 1);
+}
+
+TEST_P(Streams, ReplayFlagsButNotCopiesOfMemoryThatIsGone) {
+  auto flag = poisoned(1);
+  std::vector<int> seen(2, poison);
+  auto registered = device.registerHost(seen);
+  const kiln::Kernel kernel = fill(0);
+  const kiln::Graph graph = device.createGraph([&](kiln::Stream& recording) {
+    for (int i = 0; i < 2; ++i) {
+      kernel.setFlag(flag, &i);
+      recording.copyAsync(flag, registered.span().subspan(i, 1));
+    }
+    EXPECT_FAILS(invalidArgument, ("getFlag", "graph"), kernel.getFlag(flag));
+  });
+  stream.replay(graph);
+  registered = {};
+  EXPECT_THAT(seen, ElementsAre(0, 1));
+  EXPECT_FAILS(invalidArgument, ("no longer registered"), stream.replay(graph));
+}
+
 TEST_P(Streams, MayBeMany) {
   const kiln::Kernel kernel = fill(1);
   std::vector<kiln::Stream> streams(70);

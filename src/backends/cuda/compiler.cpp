@@ -104,6 +104,8 @@ class CudaCompiler final : public backend::Compiler {
     Nvrtc::Result& result = tracked->result;
     if (!result.succeeded) throw CompileError("the compiler found errors", result.log);
 
+    if (result.ptx.empty())
+      throw CompileError("NVRTC made no code that can be loaded; -dlto needs a linker", result.log);
     output.log += result.log;
     output.binary.kernels = listKernels(result, recipe);
     output.binary.format = result.cubin.empty() ? "ptx" : "cubin";

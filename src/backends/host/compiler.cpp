@@ -1,6 +1,9 @@
 // Builds a shared library with the system's C++ compiler: one run to preprocess, which shows the
 // headers and the kernels, and one to compile.
 
+#include <dlfcn.h>
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "backends/host/backend.hpp"
@@ -32,6 +35,15 @@ constexpr std::string_view gccOptions =
 
 void append(Strings& arguments, std::string_view options) {
   for (const std::string_view option : split(options, ' ')) arguments.emplace_back(option);
+}
+
+// A cache or a script in front of the compiler, which finds the real one in PATH.
+bool isWrapper(const std::string& path) {
+  std::error_code missing;
+  const Fd file = Fd::open(path, O_RDONLY);
+  const std::string name = std::filesystem::canonical(path, missing).filename();
+  return name.ends_with("ccache") || name == "distcc" || name == "icecc" ||
+         (file && readAt(file, 0, 2, path) == "#!");
 }
 
 std::string findCompiler(const std::string& setting) {
@@ -217,12 +229,24 @@ class HostCompiler final : public backend::Compiler {
                             .add(linkOptions)
                             .add(gccOptions)
                             .digest();
-    return fmt::format("C++ compiler {:016x}, glue {:016x}", program->low, glue.low);
+    const Digest compiler =
+        isWrapper(path_) ? Hasher().add(*program).add(environment("PATH")).digest() : *program;
+    return fmt::format("C++ compiler {:016x}, glue {:016x}", compiler.low, glue.low);
   }
 
   void prepare(Recipe& recipe, bool debug) const override {
     if (recipe.target == "native") recipe.target = nativeTarget();
     architectureOption(recipe.target);
+    for (const auto& [sanitizer, runtime] :
+         {std::pair{"address", "__asan_init"}, {"thread", "__tsan_init"}}) {
+      for (const std::string& option : recipe.options) {
+        if (option.starts_with("-fsanitize=") && contains(option, sanitizer) &&
+            dlsym(RTLD_DEFAULT, runtime) == nullptr) {
+          fail(ErrorCode::invalidArgument,
+               "a kernel built with {} loads only in a program built with it", option);
+        }
+      }
+    }
     if (debug) recipe.options.emplace_back("-g");
   }
 

@@ -38,7 +38,7 @@ std::string prelude() {
 }
 
 std::string entryPoints(const std::vector<std::string>& names, std::size_t required) {
-  std::string code = "#line 1 \"<kernel names>\"\n";
+  std::string code = "#line 1 \"<kernel names>\"\n#pragma GCC visibility push(default)\n";
   for (std::size_t i = 0; i < names.size(); ++i) {
     // These names were read after macro expansion, and must not be expanded again.
     for (const std::string_view word : split(i < required ? "" : std::string_view(names[i]), ':'))

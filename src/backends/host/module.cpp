@@ -7,6 +7,7 @@
 
 #include <array>
 #include <atomic>
+#include <cfenv>
 
 #include "backends/common/c_names.hpp"
 #include "support/fail.hpp"
@@ -83,7 +84,12 @@ std::string uniquePathOf(const Fd& file) {
 }
 
 void* openLibrary(const std::string& path, int flags = 0) {
-  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | flags);
+  // A library built with -ffast-math makes the thread that loads it flush denormals.
+  std::fenv_t floatingPoint{};
+  std::fegetenv(&floatingPoint);
+  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | flags);
+  std::fesetenv(&floatingPoint);
+  return handle;
 }
 
 // Two loads of one file would share their variables.

@@ -162,7 +162,7 @@ void trackHeaders(const Preprocessed& build, const std::vector<std::string>& sea
       continue;
     }
     note(path, Kind::read);
-    if (contains(*text, ".incbin") || contains(*text, "#embed"))
+    if (contains(*text, ".incbin") || contains(*text, ".include \\\"") || contains(*text, "#embed"))
       output.untracked = path + " embeds a file";
     if (!contains(*text, "__has_include")) continue;
     // The output shows no trace of these.

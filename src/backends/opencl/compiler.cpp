@@ -72,7 +72,7 @@ class OpenClCompiler final : public backend::Compiler {
   [[nodiscard]] backend::Output compile(const backend::Recipe& recipe) const override {
     const Place& place = placeFor(recipe.target);
     backend::Output output;
-    const std::string text = inlineIncludes(recipe, output);
+    std::string text = inlineIncludes(recipe, output);
     std::string options = "-cl-kernel-arg-info " + join(recipe.options, " ");
     if (contains(options, "include") || contains(options, " -I") || contains(options, "-imacros")) {
       output.untracked = "an option may make the OpenCL driver read files";
@@ -80,8 +80,8 @@ class OpenClCompiler final : public backend::Compiler {
     std::optional<TempDir> headers;  // Its new name also keeps the driver's own cache from hitting.
     if (!output.untracked.empty()) options += offerHeaders(recipe, headers.emplace());
 
-    const auto logOf = [&](const cl::Program& built) {
-      return withSourceLines(built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(place.device), text);
+    const auto logOf = [&](const cl::Program& program) {
+      return withSourceLines(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(place.device), text);
     };
     const auto build = [&](const std::string& extraText) {
       auto program =
@@ -95,7 +95,13 @@ class OpenClCompiler final : public backend::Compiler {
       if (result == CL_BUILD_PROGRAM_FAILURE) throw CompileError("the compiler found errors", log);
       raise(result, "clBuildProgram");
     };
-    cl::Program program = build("");
+    auto built = attempt([&] { return build(""); });
+    if (contains(built.status().message(), leftToCompiler)) {
+      text = recipe.text();
+      if (!headers) options += offerHeaders(recipe, headers.emplace());
+      built = attempt([&] { return build(""); });
+    }
+    cl::Program& program = *built;
     output.log = trim(logOf(program));
     output.binary.kernels = listKernels(program, place.device, build);
 
