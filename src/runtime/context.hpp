@@ -53,8 +53,7 @@ class Context : public std::enable_shared_from_this<Context> {
   const std::unique_ptr<backend::Device> device;
   const DeviceInfo info;
   const backend::Device::Addressing addressing;
-  /// The queues that have launched with a native pointer or buffer, which may be of any array.
-  QueueUsers rawUsers;
+  RawLaunches rawLaunches;
   QueueSet queues{*this};
   MemoryPool pool{*this};
 

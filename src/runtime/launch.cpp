@@ -40,7 +40,7 @@ void prepareLaunch(ModuleState& module, const FunctionState& function, Queue& qu
     } else if (args[i].memory.handle != nullptr ||
                (args[i].scalar == Scalar::uint64 && function.signature &&
                 (*function.signature)[i].kind == backend::Parameter::Kind::pointer)) {
-      context.rawUsers.add(queue.bit);
+      context.rawLaunches.add(queue.bit);
     }
   }
   if (queue.recording) return recordLaunch(module, queue, args);

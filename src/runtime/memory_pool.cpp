@@ -46,7 +46,8 @@ void MemoryPool::add(Retired item) noexcept {
 
 void MemoryPool::retire(Allocation& allocation) noexcept {
   const bool oneQueue =
-      (allocation.users.mask() | context_.rawUsers.mask()) == allocation.orderedBit &&
+      allocation.users.mask() == allocation.orderedBit &&
+      context_.rawLaunches.besides(allocation.orderedBit) == allocation.rawLaunchesBefore &&
       allocation.orderedBit != sharedQueueBit;
   add({std::move(allocation.memory), allocation.capacity, oneQueue ? allocation.orderedOn : 0,
        nullptr, 0, nullptr});
@@ -153,6 +154,7 @@ std::shared_ptr<Allocation> MemoryPool::allocate(std::size_t bytes, const Queue*
   if (ordered != nullptr) {
     allocation->orderedOn = ordered->id;
     allocation->orderedBit = ordered->bit;
+    allocation->rawLaunchesBefore = context_.rawLaunches.besides(ordered->bit);
     allocation->users.add(ordered->bit);
   }
 

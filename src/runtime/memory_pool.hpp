@@ -26,6 +26,7 @@ struct Allocation {
   std::size_t capacity = 0;                 ///< 0 if the memory is not for reuse.
   std::uint64_t orderedOn = 0;              ///< The id of the queue that allocated it, if one did.
   QueueMask orderedBit = 0;
+  std::uint64_t rawLaunchesBefore = 0;  ///< On the other queues, when it was allocated.
   QueueUsers users;
   Mutex mutex;
   /// The last upload of a kernel that read or wrote it, on a queue that the caller did not choose.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <bit>
 #include <kiln/backend/device.hpp>
 #include <memory>
 #include <vector>
@@ -27,6 +29,24 @@ class QueueUsers {
 
  private:
   std::atomic<QueueMask> mask_ = 0;
+};
+
+/// Counts the launches with a native pointer or buffer, which may be that of any array.
+class RawLaunches {
+ public:
+  void add(QueueMask bit) noexcept {
+    ++total_;
+    ++byQueue_[std::countr_zero(bit | sharedQueueBit)];
+  }
+  /// How many there have been on queues other than the one with `bit`.
+  [[nodiscard]] std::uint64_t besides(QueueMask bit) const noexcept {
+    const std::uint64_t own = byQueue_[std::countr_zero(bit | sharedQueueBit)];
+    return total_ - own;
+  }
+
+ private:
+  std::atomic<std::uint64_t> total_ = 0;
+  std::array<std::atomic<std::uint64_t>, 64> byQueue_{};
 };
 
 /// A backend's stream, with the error that it keeps.
