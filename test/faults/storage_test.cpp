@@ -199,6 +199,18 @@ TEST_F(CacheTest, AHugeFileIsRefusedUnderAMemoryCap) {
   EXPECT_THAT(capped({"/dev/zero"}).err, HasSubstr("limit of 64.0 MiB"));
 }
 
+TEST_F(CacheTest, HostKernelsRunFromNoexecFolders) {
+  // In a mount namespace of its own, so nothing outside the test sees the mount.
+  const std::string script =
+      R"(mount -t tmpfs -o noexec none "$TMPDIR" && echo mounted && "$0" run host && "$0" run host)";
+  const Ended ended =
+      run({"unshare", "--map-root-user", "--mount", "sh", "-c", script, built("kiln-probe")},
+          {{"KILN_CACHE_DIR", config.cacheDir}, {"TMPDIR", scratch.path()}});
+  if (!ended.out.starts_with("mounted")) GTEST_SKIP() << "cannot mount: " << ended.err;
+  EXPECT_THAT(ended.out, testing::AllOf(HasSubstr("compiles=1"), HasSubstr("diskHits=1")));
+  EXPECT_EQ(ended.err, "");
+}
+
 TEST_F(CacheTest, AnotherHostCompilerBehindTheSameNameIsAMiss) {
   config.logLevel = kiln::LogLevel::info;
   config.hostCompiler = scratch / "cxx";
