@@ -28,7 +28,7 @@ kiln_add_test_program(kiln-tests support/main.cpp support/fixture.cpp support/al
 kiln_use_backend_headers(kiln-tests)
 target_link_libraries(kiln-tests PRIVATE kiln-kernels kiln-test-support GTest::gmock
   fmt::fmt ${CMAKE_DL_LIBS})
-add_dependencies(kiln-tests kiln-cli kiln-probe kiln-faulty-files)
+add_dependencies(kiln-tests kiln-cli kiln-demo kiln-probe kiln-faulty-files)
 if(KILN_HAS_OPENCL)
   target_sources(kiln-tests PRIVATE backends/opencl_test.cpp)
 endif()

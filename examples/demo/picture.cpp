@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
-#include <limits>
 #include <random>
 
 namespace demo {
@@ -11,10 +10,13 @@ namespace {
 
 constexpr long mostPixels = 1L << 27;
 
+void skipComment(std::istream& in) {
+  for (int c = in.get(); in && c != '\n' && c != '\r';) c = in.get();
+}
+
 // The next number of a header or of a plain picture, past comments; -1 if there is none.
 long readNumber(std::istream& in) {
-  while ((in >> std::ws).peek() == '#')
-    in.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  while ((in >> std::ws).peek() == '#') skipComment(in);
   long number = -1;
   return in >> number ? number : -1;
 }
@@ -65,7 +67,7 @@ Picture readPicture(const std::string& path) {
     throw refuse("has more than 2^27 pixels, or a side of more than 500,000");
   }
   if (in.peek() == '#')
-    in.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+    skipComment(in);
   else
     in.get();
 

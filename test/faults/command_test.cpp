@@ -126,6 +126,20 @@ TEST_F(Command, InspectsAndTidiesOnlyKilnsFiles) {
   for (const fs::path& mine : foreign) EXPECT_EQ(readFile(mine), "mine") << mine;
 }
 
+TEST_F(Command, DemoTakesTheUsersPictureHoweverItWasSaved) {
+  const auto demo = [&](const std::string& bytes) {
+    return runBuilt({"kiln-demo", writeFile(scratch / "in.pgm", bytes), "--device", "host",
+                     "--output", scratch / "out.ppm"});
+  };
+  // The dark half floods from the corner and turns blue.
+  for (const char* bytes : {"P2\r# old Mac\r2 1\r255\r1 255\r", "P5 2 1 65535\n\1\1\xFF\xFF"}) {
+    expectEnd(0, "", demo(bytes));
+    EXPECT_EQ(readFile(scratch / "out.ppm"), "P6\n2 1\n255\n\x1A\x4D\xCC\xFF\xFF\xFF");
+    fs::remove(scratch / "out.ppm");
+  }
+  expectEnd(1, "in.pgm is cut short", demo("P6 2 2 255\nabc"));
+}
+
 TEST_F(Command, FindsTheCacheAsPeopleNameIt) {
   const auto folder = [&](const std::string& setting, const std::string& xdg) {
     return kiln({"cache", "stats", "--json"},
