@@ -1,5 +1,6 @@
 #include "backends/cuda/stream.hpp"
 
+#include <atomic>
 #include <cstring>
 
 #include "backends/cuda/module.hpp"
@@ -147,14 +148,24 @@ class Stream final : public backend::Stream {
 
   // Not cuLaunchHostFunc, which is skipped after a failure and so could never report one.
   void addCallback(const std::function<void(const Status&)>& callback) override {
-    using Callback = std::function<void(CUresult)>;
-    auto owned = std::make_unique<Callback>([callback, &driver = driver_](CUresult result) {
-      callback(attempt([&] { driver.check(result, "earlier work"); }).status());
-    });
-    const Current current(context_);
-    const CUstreamCallback run = [](CUstream, CUresult result, void* data) {
-      (*std::unique_ptr<Callback>(static_cast<Callback*>(data)))(result);
+    struct Pending {
+      std::function<void(const Status&)> callback;
+      const Driver* driver = nullptr;
     };
+    // The driver orders the two threads already. This says so in a way that a thread sanitizer
+    // sees.
+    static std::atomic<unsigned> published = 0;
+    auto owned = std::make_unique<Pending>();
+    owned->callback = callback;
+    owned->driver = &driver_;
+    published.fetch_add(1, std::memory_order_release);
+
+    const CUstreamCallback run = [](CUstream, CUresult result, void* data) {
+      const std::unique_ptr<Pending> pending(static_cast<Pending*>(data));
+      static_cast<void>(published.load(std::memory_order_acquire));
+      pending->callback(attempt([&] { pending->driver->check(result, "earlier work"); }).status());
+    };
+    const Current current(context_);
     KILN_CU(driver_, cuStreamAddCallback, stream_.get(), run, owned.get(), 0);
     static_cast<void>(owned.release());  // NOLINT(bugprone-unused-return-value): `run` frees it.
   }
