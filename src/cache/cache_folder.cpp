@@ -54,8 +54,7 @@ std::optional<CacheFile> identify(const std::string& folder, std::string_view na
   if (!status || !S_ISREG(status->st_mode)) return std::nullopt;
   if (!temporary) file.key = Digest{hexValue(name.substr(0, 16)), hexValue(name.substr(16, 16))};
   file.bytes = CacheFolder::roundToBlocks(std::max<std::uint64_t>(status->st_size, 1));
-  file.lastUse += std::chrono::seconds(status->st_mtim.tv_sec) +
-                  std::chrono::nanoseconds(status->st_mtim.tv_nsec);
+  file.lastUse = toTimePoint(status->st_mtim);
   return file;
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <kiln/status.hpp>
-#include <set>
 
+#include "compile/edit_detector.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/fingerprint.hpp"
@@ -54,26 +54,6 @@ void addNames(std::vector<Dependency>& list, const backend::FileUse& use, Digest
   addUnder(Base::includeDir, roots.recipe);
   addUnder(Base::compilerDir, roots.compiler);
   if (list.size() == before) list.push_back({Base::root, 0, use.path, use.kind, hash});
-}
-
-// Whether the file changed since `start`, or a link or folder on its path was swapped. A folder's
-// ctime alone says nothing, since any new file in it moves that; a rename leaves its mtime behind.
-bool changedSince(const std::string& path, std::chrono::system_clock::time_point start,
-                  std::set<std::string>& seen) {
-  const auto since = [&](timespec time) {
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec) >=
-           start.time_since_epoch();
-  };
-  for (std::string part = path; seen.insert(part).second; part = parentOf(part)) {
-    FileStatus link{};
-    if (const auto target = part != path ? statusOf(part) : std::nullopt;
-        target && since(target->st_ctim) && !since(target->st_mtim))
-      return true;
-    if (lstat(part.c_str(), &link) != 0 || (S_ISLNK(link.st_mode) && since(link.st_ctim)))
-      return true;
-  }
-  const auto status = statusOf(path);
-  return !status || since(status->st_ctim);
 }
 
 bool isSpelledOut(const std::string& path, const backend::Recipe& recipe) {
@@ -155,13 +135,12 @@ std::vector<Dependency> HeaderTracker::record(const backend::Recipe& recipe,
                      output.files.end());
 
   std::vector<Dependency> list;
-  std::set<std::string> seen;
+  EditDetector edits(start);
   for (const backend::FileUse& use : output.files) {
     const bool isProgram = use.kind == Kind::program;
     const auto now = attempt([&] { return look(use.path, isProgram); });
-    // The hash is taken after the compile, so it is the compiler's only if nothing changed since.
     if (!now || now->has_value() != (use.kind != Kind::absent) ||
-        (*now && changedSince(use.path, start, seen))) {
+        (*now && edits.changed(use.path))) {
       output.untracked = now ? use.path + " changed during the compile" : now.status().message();
       return {};
     }

@@ -4,6 +4,7 @@
 #include "runtime/module_state.hpp"
 
 namespace kiln::detail {
+
 void ModuleState::join(Queue& queue) {
   const Lock lock(mutex_);
   memory_.users.add(queue.bit);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -52,6 +53,11 @@ class StandardFdGuard {
 };
 
 using FileStatus = struct stat;
+
+inline std::chrono::system_clock::time_point toTimePoint(timespec time) {
+  return std::chrono::system_clock::time_point(std::chrono::seconds(time.tv_sec) +
+                                               std::chrono::nanoseconds(time.tv_nsec));
+}
 
 /// The status of `path`, following links, or nothing if that cannot be had.
 std::optional<FileStatus> statusOf(const std::string& path) noexcept;

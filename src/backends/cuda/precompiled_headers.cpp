@@ -6,6 +6,7 @@
 #include <chrono>
 #include <set>
 
+#include "compile/edit_detector.hpp"
 #include "compile/include_inliner.hpp"
 #include "compile/open_watch.hpp"
 #include "compile/source_text.hpp"
@@ -64,16 +65,15 @@ std::optional<Split> splitAtHeaders(const backend::Recipe& recipe) {
 // Nothing if a file has come or gone, or has changed since `start`.
 std::optional<Digest> stateOf(const std::vector<FileUse>& files,
                               std::chrono::system_clock::time_point start) {
+  EditDetector edits(start);
   Hasher hasher;
   for (const FileUse& file : files) {
     const auto status = statusOf(file.path);
     if ((status && S_ISREG(status->st_mode)) != (file.kind == FileUse::Kind::read))
       return std::nullopt;
     if (file.kind != FileUse::Kind::read) continue;
-    const auto changed = std::chrono::seconds(status->st_ctim.tv_sec) +
-                         std::chrono::nanoseconds(status->st_ctim.tv_nsec);
-    if (changed >= start.time_since_epoch()) return std::nullopt;
-    hasher.add(static_cast<std::uint64_t>(changed.count()))
+    if (edits.changed(file.path)) return std::nullopt;
+    hasher.add(static_cast<std::uint64_t>(toTimePoint(status->st_ctim).time_since_epoch().count()))
         .add(status->st_ino)
         .add(static_cast<std::uint64_t>(status->st_size));
   }
