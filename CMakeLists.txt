@@ -15,6 +15,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/KilnEmbed.cmake)
+include(cmake/KilnEmbedBundle.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/TargetSettings.cmake)
 

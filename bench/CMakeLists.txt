@@ -1,6 +1,7 @@
 add_executable(kiln-bench main.cpp report.cpp engine_rows.cpp)
 kiln_configure_target(kiln-bench)
 kiln_use_backend_headers(kiln-bench)
+target_include_directories(kiln-bench PRIVATE ../test)
 target_link_libraries(kiln-bench PRIVATE kiln::kiln fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 if(KILN_HAS_OPENCL)
   target_sources(kiln-bench PRIVATE opencl_rows.cpp)

@@ -212,6 +212,7 @@ void addCudaRows(Bench& bench) {
   CudaRows rows(bench);
   rows.addStartRows("small", smallKernels(bench.device, 0, 200), 200);
   rows.addStartRows("CUB", cubKernels(0, 64), 5);  // Each takes NVRTC more than a second.
+  addDeploymentRows(bench, smallKernels(bench.device, 0, 200));
   rows.addLaunchRows();
   rows.addCopyRows();
 }

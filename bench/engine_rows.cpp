@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <kiln/backend.hpp>
+#include <fstream>
 #include <random>
 #include <thread>
 
 #include "rows.hpp"
+#include "support/echo_backend.hpp"
 
 namespace bench {
 namespace {
@@ -21,25 +22,11 @@ void ageEntries(const fs::path& cache) {
   }
 }
 
-/// A compiler that costs nothing, to fill a cache with.
-struct Echo final : kiln::backend::Backend {
-  struct Compiler final : kiln::backend::Compiler {
-    [[nodiscard]] std::string identity() const override { return "echo"; }
-    [[nodiscard]] kiln::backend::Output compile(
-        const kiln::backend::Recipe& recipe) const override {
-      return {{recipe.text() + std::string(3000, ' '), "txt", {}}, {}, {}, {}};
-    }
-  };
-  [[nodiscard]] std::string name() const override { return "echo"; }
-  [[nodiscard]] std::unique_ptr<kiln::backend::Compiler> createCompiler(
-      const kiln::Config&) const override {
-    return std::make_unique<Compiler>();
-  }
-  [[nodiscard]] std::vector<kiln::DeviceInfo> devices() const override { return {}; }
-  [[nodiscard]] std::unique_ptr<kiln::backend::Device> open(std::size_t) const override {
-    return nullptr;
-  }
-};
+void writeBundle(const kiln::Engine& engine, const fs::path& file) {
+  const std::vector<std::byte> bytes = engine.exportBundle();
+  std::ofstream(file, std::ios::binary)
+      .write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+}
 
 }  // namespace
 
@@ -82,10 +69,9 @@ double Bench::useAll(const Workload& kernels, kiln::Origin origin, bool prefetch
   if (origin == kiln::Origin::compiled) clearCache();
   ageEntries(config.cacheDir);
   device.releaseUnusedMemory();  // Unloads the last round's modules now, outside the timing.
-  const kiln::Engine engine(config);
-  const kiln::Device own = engine.device(device.info().id);
-
+  std::optional<kiln::Engine> engine;
   const double each = microsecondsEach(kernels.size(), [&] {
+    const kiln::Device own = engine.emplace(config).device(device.info().id);
     std::vector<kiln::KernelRequest> requests;
     for (std::size_t i = 0; prefetch && i < kernels.size(); ++i)
       requests.emplace_back("k", kernels[i]);
@@ -95,11 +81,43 @@ double Bench::useAll(const Workload& kernels, kiln::Origin origin, bool prefetch
       stream.sync();
     }
   });
-  const kiln::Stats stats = engine.stats();
-  if ((origin == kiln::Origin::compiled ? stats.compiles : stats.diskHits) != kernels.size()) {
+  const kiln::Stats stats = engine->stats();
+  const std::uint64_t asSaid = origin == kiln::Origin::compiled ? stats.compiles
+                               : origin == kiln::Origin::disk   ? stats.diskHits
+                                                                : stats.bundleHits;
+  if (asSaid != kernels.size())
     throw std::runtime_error("the kernels did not come from where the row says");
-  }
   return each;
+}
+
+void addDeploymentRows(Bench& bench, const Workload& kernels) {
+  const fs::path profile = bench.folder / "profile";
+  const fs::path bundle = bench.folder / "bundle";
+  const auto with = [&](auto kiln::Config::*field, const auto& value, kiln::Origin origin) {
+    bench.config.*field = std::remove_cvref_t<decltype(bench.config.*field)>{value};
+    const double each = bench.useAll(kernels, origin);
+    (bench.config.*field).clear();
+    return each;
+  };
+  const double serial = bench.useAll(kernels, kiln::Origin::compiled);
+  with(&kiln::Config::record, profile, kiln::Origin::disk);
+  Samples preloaded(3);
+  for (double& sample : preloaded)
+    sample = with(&kiln::Config::preload, profile, kiln::Origin::compiled);
+  bench.report.add(
+      fmt::format("{} kernels, cold, profile preloaded; against without", kernels.size()),
+      preloaded, {serial});
+
+  {
+    const kiln::Engine engine(bench.config);
+    engine.device(bench.device.info().id).preload(profile).wait();
+    writeBundle(engine, bundle);
+  }
+  bench.report.compare(
+      fmt::format("{} kernels from a bundle; against from disk", kernels.size()), 41,
+      [&] { return with(&kiln::Config::bundles, bundle, kiln::Origin::bundle); },
+      [&] { return bench.useAll(kernels, kiln::Origin::disk); });
+  fs::remove(profile);
 }
 
 void addMemoryHitRows(Bench& bench) {
@@ -144,16 +162,30 @@ void addCacheSizeRow(Report& report, const fs::path& folder) {
     kiln::Config config;
     config.cacheDir = folder / std::to_string(entries);
     kiln::Engine engine(config);
-    engine.addBackend(std::make_shared<Echo>());
+    engine.addBackend(std::make_shared<test::Echo>());
     return microsecondsEach(entries / step, [&] {
-      for (int i = 0; i < entries; i += step)
-        engine.compile("echo:any", kiln::Source("n", std::to_string(i)));
+      for (int i = 0; i < entries; i += step) engine.compile("echo:any", test::numbered(i));
     });
   };
   report.add("store, 100,000 entries; against 1,000", {lookUp(100'000, 1)}, {lookUp(1000, 1)});
   report.compare(
       "disk look-up, 100,000 entries; against 1,000", 15, [&] { return lookUp(100'000, 100); },
       [&] { return lookUp(1000, 1); });
+
+  const auto opening = [&](int entries) {
+    kiln::Config config;
+    config.cacheDir = folder / "100000";
+    kiln::Engine engine(config);
+    engine.addBackend(std::make_shared<test::Echo>());
+    for (int i = 0; i < entries; ++i) engine.compile("echo:any", test::numbered(i));
+    const fs::path file = folder / fmt::format("{}.bundle", entries);
+    writeBundle(engine, file);
+    return [file, user = std::make_shared<kiln::Engine>(config)] {
+      return microsecondsEach(1, [&] { user->addBundle(file); });
+    };
+  };
+  report.compare("opening a bundle of 10,000 entries; against 10", 201, opening(10'000),
+                 opening(10));
 }
 
 }  // namespace bench

@@ -19,7 +19,7 @@ struct Bench {
 
   /// Switches to an empty cache.
   void clearCache();
-  /// The time for each kernel of a new Engine that gets, launches and waits for each in turn.
+  /// The time for each kernel of making an Engine that gets, launches and waits for each in turn.
   /// Throws unless `origin` is where all came from.
   double useAll(const Workload& kernels, kiln::Origin origin, bool prefetch = false);
   /// The time for each launch of a burst that the driver's queue can hold. The wait is not timed.
@@ -43,6 +43,7 @@ struct Bench {
   int caches = 0;
 };
 
+void addDeploymentRows(Bench& bench, const Workload& kernels);
 void addMemoryHitRows(Bench& bench);
 void addCacheSizeRow(Report& report, const std::filesystem::path& folder);
 void addCudaRows(Bench& bench);

@@ -10,6 +10,11 @@ find_path(KILN_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(KILN_ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(KILN_ZSTD_LIBRARY zstd REQUIRED)
 
+# Headers only: these are opened at run time, by a program that uses a remote.
+find_path(KILN_HIREDIS_INCLUDE_DIR hiredis/hiredis.h REQUIRED)
+find_path(KILN_CURL_INCLUDE_DIR curl/curl.h REQUIRED)
+find_path(KILN_OPENSSL_INCLUDE_DIR openssl/hmac.h REQUIRED)
+
 # Headers only: the driver and NVRTC are opened at run time.
 set(KILN_HAS_CUDA OFF)
 if(KILN_WITH_CUDA)

@@ -10,5 +10,6 @@ write_basic_package_version_file("${PROJECT_BINARY_DIR}/kiln-config-version.cmak
   COMPATIBILITY AnyNewerVersion)
 install(FILES
   cmake/kiln-config.cmake cmake/KilnEmbed.cmake cmake/KilnEmbedFile.cmake
+  cmake/KilnEmbedBundle.cmake
   "${PROJECT_BINARY_DIR}/kiln-config-version.cmake"
   DESTINATION "${packageDir}")

@@ -1,4 +1,4 @@
-set(folders support cache compile runtime backends/common backends/host)
+set(folders support cache cache/remote compile runtime backends/common backends/host)
 if(KILN_HAS_CUDA)
   list(APPEND folders backends/cuda)
 endif()
@@ -28,7 +28,8 @@ target_compile_definitions(kiln-objects PRIVATE
   KILN_CUDA_ROOT="${KILN_CUDA_ROOT}")
 target_compile_options(kiln-objects PRIVATE -fno-semantic-interposition)
 target_include_directories(kiln-objects PUBLIC ../include .)
-target_include_directories(kiln-objects SYSTEM PRIVATE "${KILN_XXHASH_INCLUDE_DIR}" "${KILN_ZSTD_INCLUDE_DIR}")
+target_include_directories(kiln-objects SYSTEM PRIVATE "${KILN_XXHASH_INCLUDE_DIR}" "${KILN_ZSTD_INCLUDE_DIR}"
+  "${KILN_HIREDIS_INCLUDE_DIR}" "${KILN_CURL_INCLUDE_DIR}" "${KILN_OPENSSL_INCLUDE_DIR}")
 target_link_libraries(kiln-objects
   PUBLIC fmt::fmt
   PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads

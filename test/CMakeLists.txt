@@ -8,7 +8,8 @@ function(kiln_add_test_program name)
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O0>")  # Halves the build time.
 endfunction()
 
-add_library(kiln-test-support STATIC support/process.cpp support/scratch.cpp)
+add_library(kiln-test-support STATIC support/process.cpp support/scratch.cpp support/servers.cpp)
+target_compile_definitions(kiln-test-support PRIVATE KILN_SERVERS_DIR="${PROJECT_SOURCE_DIR}/build/servers/bin")
 kiln_configure_target(kiln-test-support)
 target_include_directories(kiln-test-support PUBLIC .)
 
@@ -22,7 +23,7 @@ target_compile_options(kiln-faulty-files PRIVATE -fno-sanitize=all -U_FORTIFY_SO
 target_link_options(kiln-faulty-files PRIVATE -fno-sanitize=all)
 
 # The public API alone, against the shared library.
-file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp faults/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp faults/*.cpp deployment/*.cpp)
 kiln_add_test_program(kiln-tests support/main.cpp support/fixture.cpp support/allocations.cpp
   backends/host_test.cpp backends/user_backend_test.cpp ${sources})
 kiln_use_backend_headers(kiln-tests)
@@ -39,7 +40,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 kiln_add_test_program(kiln-internal-tests ${sources})
 kiln_use_backend_headers(kiln-internal-tests)
-kiln_embed_kernels(kiln-internal-tests NAMESPACE golden FOLDER golden FILES golden/entry_v1.bin)
+file(GLOB golden CONFIGURE_DEPENDS golden/*.bin)
+kiln_embed_kernels(kiln-internal-tests NAMESPACE golden FOLDER golden FILES ${golden})
 target_link_libraries(kiln-internal-tests PRIVATE kiln-objects kiln-test-support GTest::gtest_main
   GTest::gmock rapidcheck)
 
@@ -47,18 +49,19 @@ target_link_libraries(kiln-internal-tests PRIVATE kiln-objects kiln-test-support
 function(kiln_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
-    "KILN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/thread.supp' die_after_fork=0 halt_on_error=1;LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leak.supp' print_suppressions=0;ASAN_OPTIONS=protect_shadow_gap=0 verify_asan_link_order=0")
+    "KILN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;no_proxy=*;TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/thread.supp' die_after_fork=0 halt_on_error=1;LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leak.supp' print_suppressions=0;ASAN_OPTIONS=protect_shadow_gap=0 verify_asan_link_order=0")
 endfunction()
 foreach(device host opencl0 opencl1 cuda0)
   kiln_add_test(suite.${device} kiln-tests "--gtest_filter=Suite/*/${device}")
   kiln_add_test(faults.${device} kiln-tests "--gtest_filter=Faults/*/${device}")
 endforeach()
 kiln_add_test(headers kiln-tests "--gtest_filter=Targets/*")
-kiln_add_test(general kiln-tests "--gtest_filter=-Suite/*:Faults/*:Targets/*")
+kiln_add_test(deployment kiln-tests "--gtest_filter=Bundles.*:Profiles.*:Remotes.*")
+kiln_add_test(general kiln-tests "--gtest_filter=-Suite/*:Faults/*:Targets/*:Bundles.*:Profiles.*:Remotes.*")
 kiln_add_test(internal kiln-internal-tests)
 kiln_add_test(stress kiln-stress --processes 8 --faults 60)
 # For the thread sanitizer, which is too slow for everything in CI.
-set_tests_properties(suite.host suite.opencl0 general PROPERTIES LABELS threads)
+set_tests_properties(suite.host suite.opencl0 general deployment PROPERTIES LABELS threads)
 
 kiln_add_test(demo kiln-demo --output "${CMAKE_CURRENT_BINARY_DIR}/demo.ppm")
 foreach(example first-kernel variables overlap adopt-opencl)

@@ -42,6 +42,25 @@ struct KILN_API Config {
   std::uint64_t cacheMaxSize = std::uint64_t{2} << 30U;
   /// `KILN_CACHE_SHARED`: trust, and write for, the members of the cache folder's group.
   bool cacheShared = false;
+  /// `KILN_BUNDLE`: bundles to read, before the disk cache.
+  std::vector<std::filesystem::path> bundles;
+  /// `KILN_RECORD`: a profile to which every recipe used is added.
+  std::filesystem::path record;
+  /// `KILN_PRELOAD`: profiles and bundles that each device gets when it is opened: see
+  /// Device::preload.
+  std::vector<std::filesystem::path> preload;
+
+  /// `KILN_REMOTE`: a cache that machines share: `redis://`, `s3://`, `http://` or `https://`.
+  std::string remote;
+  /// `KILN_REMOTE_SECRET`: the key that signs its entries. Without one it holds only GPU code.
+  std::string remoteSecret;
+  /// `KILN_REMOTE_MODE`.
+  CacheMode remoteMode = CacheMode::on;
+  /// `KILN_REMOTE_TIMEOUT`: the longest wait for its answer, and for the uploads at the end.
+  std::chrono::milliseconds remoteTimeout = std::chrono::seconds(2);
+  /// `KILN_REMOTE_EXPIRY`: how long Redis keeps an entry. Zero means for good.
+  std::chrono::milliseconds remoteExpiry{};
+
   /// `KILN_LOCK_TIMEOUT`: how long to wait for another process's compile before repeating it.
   std::chrono::milliseconds lockTimeout = std::chrono::seconds(30);
   /// `KILN_MAX_LOADED`: how many kernels each device keeps loaded, besides those in use.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
+#include <future>
 #include <iterator>
 #include <kiln/alternatives.hpp>
 #include <kiln/kernel.hpp>
@@ -39,6 +41,14 @@ class KILN_API Device {
   /// getKernel() finds its kernel in memory or joins its build; that is also where a failure shows.
   // NOLINTNEXTLINE(modernize-use-nodiscard): the futures are optional.
   std::vector<KernelFuture> prefetch(List<KernelRequest> requests) const;
+
+  /// Compiles what is missing of the profile or bundle `file`, and loads all of it, in the
+  /// background and behind every kernel that is asked for. Throws if the file cannot be read. The
+  /// result is ready when that has ended; a kernel that fails to build shows only when asked for.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): waiting is optional.
+  std::shared_future<void> preload(const std::filesystem::path& file) const;
+  /// The same for all bundles that the Engine has.
+  std::shared_future<void> preload() const;  // NOLINT(modernize-use-nodiscard)
 
   /// One build with all kernels of `sources` that are no templates, and the template instances
   /// that `names` spell, such as `ns::k<float, 4>`.

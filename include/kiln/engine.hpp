@@ -18,6 +18,12 @@ namespace detail {
 struct EngineState;
 }
 
+/// Bytes that last as long as the program. `kiln_embed_bundle` makes one.
+struct StaticBytes {
+  const std::byte* begin = nullptr;  ///< The first.
+  const std::byte* end = nullptr;    ///< One past the last.
+};
+
 /// The caches, the workers and the devices. Making one opens no driver and starts no process.
 /// Any thread may use it. Destroying it stops its background builds.
 class KILN_API Engine {
@@ -42,6 +48,16 @@ class KILN_API Engine {
   [[nodiscard]] std::vector<BackendInfo> backends() const;
   /// Adds a backend of the caller's own: see kiln/backend.hpp.
   void addBackend(std::shared_ptr<backend::Backend> backend);
+
+  /// @name Adds a bundle, which is asked after the earlier ones and before the disk cache
+  /// Each reads only its header, and throws if that is not a bundle's.
+  /// @{
+  void addBundle(const std::filesystem::path& file) const;
+  void addBundle(std::vector<std::byte> bytes) const;
+  void addBundle(StaticBytes bytes) const;
+  /// @}
+  /// A bundle of every build that this Engine has compiled or fetched.
+  [[nodiscard]] std::vector<std::byte> exportBundle() const;
 
   /// Builds into the caches as Device::getProgram would, and loads nothing. `target` is a device,
   /// or a target that needs none, such as `cuda:sm_90`.

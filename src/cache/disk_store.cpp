@@ -143,13 +143,13 @@ unsigned DiskStore::chooseVariant(const Entry& entry) const {
   return free.value_or(oldest.second);
 }
 
-void DiskStore::store(const Entry& entry) {
-  if (!isWritable()) return;
+bool DiskStore::store(const Entry& entry) {
+  if (!isWritable()) return false;
   const std::uint64_t size = entry.bytes().size();
   if (CacheFolder::roundToBlocks(size) > cap_) {
     log_.warnOnce("cap", "an entry of {} is not stored, since KILN_CACHE_MAX_SIZE is {}",
                   formatSize(size), formatSize(cap_));
-    return;
+    return false;
   }
   try {
     const std::string path = folder_.entryPath(entry.key(), chooseVariant(entry));
@@ -159,7 +159,9 @@ void DiskStore::store(const Entry& entry) {
     accountForStore(folder_, size, cap_, fileMode_);
   } catch (const Error& error) {
     complain(error);
+    return false;
   }
+  return true;
 }
 
 FileLock DiskStore::tryLock(std::string_view name) {

@@ -22,8 +22,8 @@ class DiskStore {
   /// The first whole variant of `key` that `accept` takes. Takes no lock and needs no write.
   std::optional<Entry> find(Digest key, const EntryFilter& accept);
   /// Stores `entry` over a variant with the same dependencies, else in a free place, else over
-  /// the least recently used variant.
-  void store(const Entry& entry);
+  /// the least recently used variant. Returns whether it did.
+  bool store(const Entry& entry);
 
   /// Tries once for the lock `name`, which all processes on this cache share.
   FileLock tryLock(std::string_view name);

@@ -82,8 +82,8 @@ Digest Description::contentKey() const {
   return hasher.add(includeDirs).digest();
 }
 
-Digest Description::key() const {
-  return Hasher().add(contentKey()).add(target).add(compiler).digest();
+Digest Description::key(Digest content) const {
+  return Hasher().add(content).add(target).add(compiler).digest();
 }
 
 std::string Description::label() const {

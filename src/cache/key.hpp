@@ -36,7 +36,8 @@ struct Description {
   /// serve machines that have no compiler.
   [[nodiscard]] Digest contentKey() const;
   /// The hash of everything.
-  [[nodiscard]] Digest key() const;
+  [[nodiscard]] Digest key() const { return key(contentKey()); }
+  [[nodiscard]] Digest key(Digest content) const;
   /// A short name for messages: its name expressions, or else its last source.
   [[nodiscard]] std::string label() const;
 

@@ -92,25 +92,18 @@ int compileFiles(const Engine& engine, const BuildFlags& flags, bool json) {
   };
   std::vector<std::vector<Outcome>> outcomes(flags.files.size(),
                                              std::vector<Outcome>(builds.size()));
-  {
-    Progress progress("compiling", flags.files.size() * builds.size());
-    TaskPool threads(engine.config().jobs);
-    for (std::size_t file = 0; file < flags.files.size(); ++file) {
-      const auto input = std::make_shared<Expected<Input>>(
-          attempt([&] { return readInput(flags.files[file], flags); }));
-      for (std::size_t build = 0; build < builds.size(); ++build) {
-        threads.submit([&, input, &outcome = outcomes[file][build], &names = builds[build]] {
-          outcome.status = attempt([&] {
-                             outcome.info = engine.compile(target, input->value().source, names,
-                                                           input->value().options);
-                           }).status();
-          progress.advance();
-        });
-      }
-    }
-    while (!threads.drain(std::chrono::hours(1))) {
-    }
-  }
+  std::vector<Expected<Input>> inputs;
+  inputs.reserve(flags.files.size());
+  for (const std::string& file : flags.files)
+    inputs.push_back(attempt([&] { return readInput(file, flags); }));
+  inParallel("compiling", inputs.size() * builds.size(), engine.config().jobs, [&](std::size_t i) {
+    const Expected<Input>& input = inputs[i / builds.size()];
+    Outcome& outcome = outcomes[i / builds.size()][i % builds.size()];
+    outcome.status = attempt([&] {
+                       outcome.info = engine.compile(target, input->source,
+                                                     builds[i % builds.size()], input->options);
+                     }).status();
+  });
 
   int status = 0;
   Table table;

@@ -30,6 +30,14 @@ struct LaunchFlags {
   std::vector<std::string> args;
 };
 
+/// What `bundle create` is told. The other bundle commands have only the file.
+struct BundleFlags {
+  std::string file;
+  std::vector<std::string> profiles;
+  std::vector<std::string> targets;
+  bool keepGoing = false;
+};
+
 /// One file, read, with the options that build it.
 struct Input {
   Source source;
@@ -41,6 +49,10 @@ int listDevices(const Engine& engine, bool json);
 int compileFiles(const Engine& engine, const BuildFlags& flags, bool json);
 int explainFiles(const Engine& engine, const BuildFlags& flags, bool json);
 int runKernel(const Engine& engine, const BuildFlags& flags, const LaunchFlags& launch, bool json);
+
+int bundleCreate(const Config& config, const BundleFlags& flags, bool json);
+int bundleList(const std::string& file, bool json);
+int bundleImport(const Config& config, const std::string& file, bool json);
 
 int cacheStats(const Config& config, bool json);
 int cacheList(const Config& config, bool json);

@@ -30,6 +30,7 @@ class CommandLine {
         [this] { return listDevices(Engine(config()), json_); });
     addBuildCommands();
     addCacheCommands();
+    addBundleCommands();
   }
 
   int run(int argc, char** argv) {
@@ -141,11 +142,39 @@ class CommandLine {
         [this] { return cacheClear(config(), json_); });
   }
 
+  void addBundleCommands() {
+    CLI::App& bundle = *app_.add_subcommand("bundle", "Make and inspect files of ready kernels")
+                            ->require_subcommand(1);
+    addJsonFlag(bundle);
+    bundle.footer(
+        "Example:\n  KILN_RECORD=app.profile ./app\n  kiln bundle create app.bundle --from "
+        "app.profile\n  KILN_BUNDLE=app.bundle ./app");
+    CLI::App& create = add(
+        bundle, "create", "Compile what KILN_RECORD recorded into one file",
+        "kiln bundle create app.bundle --from app.profile --target cuda:sm_80 --target cuda:sm_90",
+        [this] { return bundleCreate(config(), bundle_, json_); });
+    create.add_option("OUT", bundle_.file, "The bundle to write")->required();
+    addRepeated(create, "--from", bundle_.profiles, "PROFILE", "A profile; repeat it for more")
+        ->required();
+    addRepeated(create, "--target", bundle_.targets, "T",
+                "A device, or a target such as cuda:sm_90; by default the recorded ones");
+    create.add_flag("--keep-going", bundle_.keepGoing, "Write the bundle even if some builds fail");
+    for (CLI::App* command :
+         {&add(bundle, "list", "Check a bundle, and list its entries",
+               "kiln bundle list app.bundle", [this] { return bundleList(bundle_.file, json_); }),
+          &add(bundle, "import", "Copy a bundle's entries into the disk cache",
+               "kiln bundle import app.bundle",
+               [this] { return bundleImport(config(), bundle_.file, json_); })}) {
+      command->add_option("FILE", bundle_.file, "The bundle")->required();
+    }
+  }
+
   CLI::App app_{"Kiln compiles, caches and launches kernels.", "kiln"};
   std::function<int()> action_;
   bool json_ = false;
   BuildFlags build_;
   LaunchFlags launch_;
+  BundleFlags bundle_;
   std::string key_;
   std::string maxSize_;
 };

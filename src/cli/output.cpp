@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "support/task_pool.hpp"
+
 namespace kiln::cli {
 namespace {
 
@@ -64,6 +66,15 @@ void Progress::advance() {
 
 void Progress::draw() const {
   if (visible_) write(stderr, fmt::format("\r{} {}/{} ", verb_, done_, total_));
+}
+
+void inParallel(std::string verb, std::size_t count, unsigned threads,
+                const std::function<void(std::size_t)>& task) {
+  Progress progress(std::move(verb), count);
+  detail::TaskPool pool(threads);
+  for (std::size_t i = 0; i < count; ++i) pool.submit([&, i] { task(i), progress.advance(); });
+  while (!pool.drain(std::chrono::hours(1))) {
+  }
 }
 
 }  // namespace kiln::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -38,5 +39,9 @@ class Progress {
   bool visible_;
   std::mutex mutex_;
 };
+
+/// Calls `task` for each number below `count`, on `threads` threads, and shows the progress.
+void inParallel(std::string verb, std::size_t count, unsigned threads,
+                const std::function<void(std::size_t)>& task);
 
 }  // namespace kiln::cli

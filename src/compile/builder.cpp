@@ -13,104 +13,143 @@ namespace kiln::detail {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-std::string_view nameOf(Origin origin) {
-  constexpr std::array<std::string_view, 5> names{"compiled", "memory", "disk", "bundle", "remote"};
-  return names.at(static_cast<std::size_t>(origin));
+namespace {
+
+// Empty if there is no compiler.
+std::string compilerOf(const Toolchain& toolchain) {
+  static const Digest portable = Digest::of(portableHeader().text);
+  return toolchain.problem ? fmt::format("{}, portable.h {:016x}", toolchain.identity, portable.low)
+                           : "";
 }
+
+}  // namespace
 
 Builder::Builder(const Config& config, Log& log, Trace& trace)
     : config_(config),
       log_(log),
       trace_(trace),
       dumpDir_(config.dumpDir.empty() ? "" : absolutePath(config.dumpDir.native())),
-      disk_(config, log),
-      compiles_(config, log, disk_) {}
+      caches_(config, log),
+      recorder_(config, log),
+      compiles_(config, log, caches_.disk) {}
 
 Plan Builder::plan(std::shared_ptr<const Toolchain> toolchain, std::string target,
-                   backend::Recipe recipe, std::string label) const {
-  static const Digest portable = Digest::of(portableHeader().text);
+                   backend::Recipe recipe, const backend::Device* device, std::string label) const {
+  Plan plan;
   recipe.backend = toolchain->backendName;
   recipe.target = std::move(target);
+  if (recorder_.isOn()) plan.asked = recipe;
+  const std::size_t options = recipe.options.size();
   toolchain->compiler->prepare(recipe, !dumpDir_.empty());
   if (!dumpDir_.empty()) nameSourcesForDump(recipe);
-
-  Description description(recipe,
-                          fmt::format("{}, portable.h {:016x}", toolchain->identity, portable.low));
-  const Digest key = description.key();
-  Hasher local;
-  local.add(key);
-  for (const std::string& dir : recipe.includeDirs) local.add(dir);
-  if (label.empty()) label = description.label();
-  return {std::move(toolchain), std::move(recipe), std::move(description), key,
-          local.digest(),       std::move(label)};
+  // An option that became the target asks for that target and no other.
+  plan.device = recipe.options.size() == options ? device : nullptr;
+  plan.description = Description(recipe, compilerOf(*toolchain));
+  plan.toolchain = std::move(toolchain);
+  plan.recipe = std::move(recipe);
+  plan.label = std::move(label);
+  plan.hash();
+  return plan;
 }
 
-Built Builder::obtain(const Plan& plan, Digest refused) {
+Plan Builder::planOf(std::shared_ptr<const Toolchain> toolchain, std::string target,
+                     Description stored, const backend::Device* device) {
+  Plan plan;
+  plan.description = std::move(stored);
+  plan.description.target = std::move(target);
+  plan.description.compiler = compilerOf(*toolchain);
+  plan.toolchain = std::move(toolchain);
+  plan.device = device;
+  plan.hash();
+  return plan;
+}
+
+Built Builder::obtain(const Plan& plan, std::span<const Digest> refused) {
   if (!dumpDir_.empty()) dumpOrWarn([&] { dumpSources(dumpDir_, plan.recipe); });
-  Search search{plan, refused, {}};
+  Hasher flight;
+  flight.add(plan.localKey);
+  for (const Digest checksum : refused) flight.add(checksum);
+
+  Search search{plan, refused};
   bool joined = false;
-  Built built = flights_.run(Hasher().add(plan.localKey).add(refused).digest(), joined,
-                             [&] { return lookUpOrCompile(search); });
+  Built built = flights_.run(flight.digest(), joined, [&] { return lookUpOrCompile(search); });
   if (joined) built.origin = Origin::memory;
+  if (built.untracked.empty()) caches_.noteUse(plan, built.entry);
   ++byOrigin_.at(static_cast<std::size_t>(built.origin));
   log_.debug("{}: {}, key {:016x}{:016x}", plan.label, nameOf(built.origin), plan.key.high,
              plan.key.low);
   return built;
 }
 
-Built Builder::lookUp(Search& search) {
-  const Plan& plan = search.plan;
-  Trace::Span span(trace_, "look-up", plan.label);
-  const EntryFilter isCurrent = [&](const Entry& entry) {
-    auto change = entry.checksum() == search.refused ? "the device refused its entry"
-                                                     : headers_.findChange(entry, plan.roots());
-    if (change && !search.stale) search.stale = change;
-    return !change;
-  };
+void Builder::record(const Plan& plan, const Entry& entry) {
+  if (plan.asked) recorder_.addBuild(*plan.asked, entry);
+}
 
-  Built built;
-  if (auto recent = recent_.find(plan.key); recent && isCurrent(*recent)) {
-    built = {std::move(recent), Origin::memory};
-  } else if (auto stored = disk_.find(plan.key, isCurrent)) {
-    built = {std::make_shared<const Entry>(std::move(*stored)), Origin::disk};
-  }
+Built Builder::lookUp(Search& search, bool askRemote) {
+  Trace::Span span(trace_, "look-up", search.plan.label);
+  Built built = caches_.findLocal(search);
+  if (!built.entry && askRemote && caches_.isShared(search.plan))
+    built = caches_.findRemote(search);
   span.setOutcome(built.entry ? nameOf(built.origin) : "miss");
   return built;
 }
 
+void Builder::requireCompiler(const Search& search) {
+  const Plan& plan = search.plan;
+  const Status& problem = plan.toolchain->problem;
+  if (plan.recipe.sources.empty()) throw Cancelled{};
+  if (problem && config_.compile) return;
+  if (problem) {
+    fail(ErrorCode::notCached, "{} is in no cache, and KILN_COMPILE is off: {}", plan.label,
+         join(explainMiss(search).reasons, "; "));
+  }
+  fail(config_.compile ? problem.code() : ErrorCode::notCached, "{} is in no cache{}: {}{}",
+       plan.label, config_.compile ? " and cannot be compiled" : ", and KILN_COMPILE is off",
+       search.stale ? *search.stale + "; " : "", problem.message());
+}
+
 Built Builder::lookUpOrCompile(Search& search) {
+  // A holder that leaves no entry has failed. After two, waiting in turn would only slow the fleet.
+  constexpr int mostLeaseWaits = 2;
   const Plan& plan = search.plan;
   std::optional<Deadline> patience;
-  for (;;) {
-    if (Built built = lookUp(search); built.entry) return built;
-    if (!config_.compile) {
-      fail(ErrorCode::notCached, "{} is in no cache, and KILN_COMPILE is off: {}", plan.label,
-           plan.toolchain->problem ? join(explainMiss(search).reasons, "; ")
-                                   : plan.toolchain->problem.message());
-    }
-    if (const Status& problem = plan.toolchain->problem; !problem) {
-      fail(problem.code(), "{} is in no cache and cannot be compiled: {}", plan.label,
-           problem.message());
-    }
+  for (int leaseWaits = 0;;) {
+    if (Built built = lookUp(search, true); built.entry) return built;
+    requireCompiler(search);
 
     // The seat comes first, so that no process holds a key while it has no way to build it.
+    bool busyHere = false;
     {
-      const WorkerPool::Lease seat = compiles_.reserve(plan.recipe);
-      const FileLock lock = disk_.tryLock(plan.key.hex());
+      const WorkerPool::Lease seat = compiles_.reserve(plan.recipe, plan.localKey);
+      const FileLock lock = caches_.disk.tryLock(plan.key.hex());
       if (!patience) patience = Clock::now() + config_.lockTimeout;
-      if (lock.state() != FileLock::State::busy || Clock::now() >= *patience) {
-        if (Built built = lookUp(search); built.entry) return built;
-        return compile(search, *seat);
+      const bool willWait = Clock::now() < *patience;
+      busyHere = lock.state() == FileLock::State::busy;
+      if (!busyHere || !willWait) {
+        if (Built built = lookUp(search, false); built.entry) return built;
+        auto lease =
+            caches_.isShared(plan) ? caches_.remote.tryLease(plan.key) : RemoteStore::Lease();
+        if (lease || !willWait || leaseWaits++ == mostLeaseWaits) {
+          // The last holder may have finished since the first look.
+          if (Built built = !lease || *lease ? caches_.findRemote(search) : Built(); built.entry)
+            return built;
+          return compile(search, *seat, lease.value_or(nullptr));
+        }
       }
     }
-    awaitOtherProcess(plan, *patience);
+    if (busyHere) {
+      await(plan, *patience, 16ms,
+            [&] { return caches_.disk.tryLock(plan.key.hex()).state() == FileLock::State::busy; });
+    } else if (const std::string holder = caches_.remote.holderOf(plan.key); !holder.empty()) {
+      await(plan, *patience, 64ms, [&] { return caches_.remote.holderOf(plan.key) == holder; });
+    }
   }
 }
 
-void Builder::awaitOtherProcess(const Plan& plan, Deadline deadline) {
+void Builder::await(const Plan& plan, Deadline deadline, std::chrono::milliseconds longestPause,
+                    const std::function<bool()>& isBusy) {
   const Trace::Span span(trace_, "wait", plan.label);
-  for (auto pause = 1ms; disk_.tryLock(plan.key.hex()).state() == FileLock::State::busy;
-       pause = std::min(pause * 2, 16ms)) {
+  for (auto pause = longestPause / 16; isBusy(); pause = std::min(pause * 2, longestPause)) {
     compiles_.throwIfCancelled();
     if (Clock::now() >= deadline) {
       return log_.info("another process has held {} for all of KILN_LOCK_TIMEOUT", plan.label);
@@ -119,7 +158,7 @@ void Builder::awaitOtherProcess(const Plan& plan, Deadline deadline) {
   }
 }
 
-Built Builder::compile(const Search& search, WorkerPool::Seat& seat) {
+Built Builder::compile(const Search& search, WorkerPool::Seat& seat, RemoteStore::Lease lease) {
   const Plan& plan = search.plan;
   if (log_.enabled(LogLevel::info)) {
     log_.info("compiling {}, because {}", plan.label, join(explainMiss(search).reasons, "; "));
@@ -145,17 +184,16 @@ Built Builder::compile(const Search& search, WorkerPool::Seat& seat) {
   }
   const auto time = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
 
-  const auto dependencies = headers_.record(recipe, output, plan.roots(), wallStart);
+  const auto dependencies = caches_.headers.record(recipe, output, plan.roots(), wallStart);
   auto entry = std::make_shared<const Entry>(output.binary, dependencies,
                                              Provenance{plan.description, output.log, time});
   if (output.untracked.empty()) {
-    recent_.store(entry);
-    disk_.store(*entry);
+    caches_.store(search, entry, std::move(lease));
   } else {
     log_.warnOnce("untracked " + output.untracked, "{} is not stored in the cache, since {}",
                   plan.label, output.untracked);
   }
-  return {std::move(entry), Origin::compiled};
+  return {std::move(entry), Origin::compiled, std::move(output.untracked)};
 }
 
 Explanation Builder::explainMiss(const Search& search) {
@@ -164,10 +202,10 @@ Explanation Builder::explainMiss(const Search& search) {
 }
 
 std::pair<Built, Explanation> Builder::explain(const Plan& plan) {
-  Search search{plan, {}, {}};
-  Built built = lookUp(search);
+  Search search{plan};
+  Built built = lookUp(search, true);
   if (built.entry) return {built, {}};
-  plan.toolchain->problem.throwIfFailed();
+  if (!search.stale) plan.toolchain->problem.throwIfFailed();
   return {{}, explainMiss(search)};
 }
 
@@ -179,12 +217,13 @@ void Builder::dumpOrWarn(const std::function<void()>& write) {
 
 std::string Builder::dump(const Plan& plan, const backend::Binary& binary) {
   std::string path;
-  if (!dumpDir_.empty()) dumpOrWarn([&] { path = dumpBinary(dumpDir_, plan.recipe, binary); });
+  if (!dumpDir_.empty() && !plan.recipe.sources.empty())
+    dumpOrWarn([&] { path = dumpBinary(dumpDir_, plan.recipe, binary); });
   return path;
 }
 
 void Builder::refresh() {
-  headers_.forget();
+  caches_.headers.forget();
   compiles_.stopIdleWorkers();
 }
 

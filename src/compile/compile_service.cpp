@@ -49,9 +49,26 @@ FileLock CompileService::tryMachineSeat() {
   return lock;
 }
 
-WorkerPool::Lease CompileService::reserve(const backend::Recipe& recipe) {
+CompileService::Awaited::Awaited(CompileService& service, Digest key)
+    : service_(isBackgroundThread() ? nullptr : &service), key_(key) {
+  if (service_ == nullptr) return;
+  const Lock lock(service_->mutex_);
+  service_->awaited_.push_back(key);
+}
+
+CompileService::Awaited::~Awaited() {
+  if (service_ == nullptr) return;
+  const Lock lock(service_->mutex_);
+  service_->awaited_.erase(std::ranges::find(service_->awaited_, key_));
+}
+
+WorkerPool::Lease CompileService::reserve(const backend::Recipe& recipe, Digest key) {
+  const auto isUrgent = [this, key, byHost = !isBackgroundThread()] {
+    const Lock lock(mutex_);
+    return byHost || std::ranges::count(awaited_, key) != 0;
+  };
   const Digest affinity = affinityOf(recipe);
-  WorkerPool::Lease lease = pool_.acquire(affinity, [this] { throwIfCancelled(); });
+  WorkerPool::Lease lease = pool_.acquire(affinity, isUrgent, [this] { throwIfCancelled(); });
   lease->affinity = affinity;
   return lease;
 }

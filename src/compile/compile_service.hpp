@@ -15,8 +15,21 @@ class CompileService {
  public:
   CompileService(const Config& config, Log& log, DiskStore& disk);
 
-  /// Waits for the right to compile `recipe`.
-  WorkerPool::Lease reserve(const backend::Recipe& recipe);
+  /// Says, while it exists, that one of the host's own threads is waiting for the build `key`.
+  class Awaited {
+   public:
+    Awaited(CompileService& service, Digest key);
+    Awaited(const Awaited&) = delete;
+    Awaited& operator=(const Awaited&) = delete;
+    ~Awaited();
+
+   private:
+    CompileService* service_;  // Null on a background thread.
+    Digest key_;
+  };
+
+  /// Waits for the right to compile `recipe`. It goes first if its `key` is Awaited.
+  WorkerPool::Lease reserve(const backend::Recipe& recipe, Digest key);
   /// Throws CompileError if the source is at fault, or if the compiler crashes or overruns.
   backend::Output compile(WorkerPool::Seat& seat, const Toolchain& toolchain,
                           const backend::Recipe& recipe, std::string_view label);
@@ -41,6 +54,8 @@ class CompileService {
   std::atomic<bool> cancelled_ = false;
   std::atomic<bool> workersBroken_;
   std::atomic<std::uint64_t> workersStarted_ = 0;
+  Mutex mutex_;
+  std::vector<Digest> awaited_;
   WorkerPool pool_;
 };
 

@@ -79,6 +79,20 @@ HeaderTracker::Contents HeaderTracker::recall(const std::string& path, bool isPr
   return contents;
 }
 
+// With `gone` missing from its own folder, a compiler would take one of that name from a later one.
+std::optional<std::string> HeaderTracker::findReplacement(const Dependency& gone,
+                                                          IncludeRoots roots) {
+  if (gone.base != Base::includeDir) return std::nullopt;
+  for (const auto dirs : {roots.recipe.subspan(gone.index + 1), roots.compiler}) {
+    for (const std::string& dir : dirs) {
+      const std::string path = dir + '/' + gone.name;
+      const auto now = attempt([&] { return recall(path, false); });
+      if (!now || *now) return now && **now == gone.hash ? std::nullopt : std::optional(path);
+    }
+  }
+  return std::nullopt;
+}
+
 HeaderTracker::Verdict HeaderTracker::judge(const Entry& entry, IncludeRoots roots,
                                             Strictness strictness) {
   const bool lenient = strictness == Strictness::missingAllowed;
@@ -94,6 +108,8 @@ HeaderTracker::Verdict HeaderTracker::judge(const Entry& entry, IncludeRoots roo
       if (*now) return fmt::format("{} {} is new, and would be found", what, path);
     } else if (!*now) {
       if (!lenient) return fmt::format("{} {} is gone", what, path);
+      if (auto other = findReplacement(file, roots))
+        return fmt::format("the header {} would be found, and differs", *other);
     } else if (**now != file.hash) {
       return fmt::format("{} {} has changed", what, path);
     }

@@ -46,6 +46,7 @@ class HeaderTracker {
   using Contents = std::optional<Digest>;  // Nothing for an absent file.
 
   Verdict judge(const Entry& entry, IncludeRoots roots, Strictness strictness);
+  std::optional<std::string> findReplacement(const Dependency& gone, IncludeRoots roots);
   Contents recall(const std::string& path, bool isProgram);
 
   Mutex mutex_;

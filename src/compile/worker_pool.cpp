@@ -93,17 +93,22 @@ std::unique_ptr<WorkerPool::Seat> WorkerPool::tryTake(Shared& shared, Digest aff
   return seat;
 }
 
-WorkerPool::Lease WorkerPool::acquire(Digest affinity, const Worker::Watchdog& watchdog) {
+WorkerPool::Lease WorkerPool::acquire(Digest affinity, const std::function<bool()>& isUrgent,
+                                      const Worker::Watchdog& watchdog) {
   const std::shared_ptr<Shared>& shared = state_.get().shared;
-  const unsigned urgency = isBackgroundThread() ? 0 : 1;
   std::unique_lock lock(shared->mutex);
   for (;;) {
-    if (urgency != 0 || shared->urgentWaiters == 0) {
-      if (auto seat = tryTake(*shared, affinity)) return {seat.release(), GiveBack{shared}};
+    if (isUrgent() ||
+        std::ranges::none_of(shared->waiters, [](const auto* other) { return (*other)(); })) {
+      if (auto seat = tryTake(*shared, affinity)) {
+        if (!shared->idle.empty())
+          shared->changed.notify_all();  // For those who let this one go first.
+        return {seat.release(), GiveBack{shared}};
+      }
     }
-    shared->urgentWaiters += urgency;
+    const auto place = shared->waiters.insert(shared->waiters.end(), &isUrgent);
     shared->changed.wait_for(lock, 50ms);
-    shared->urgentWaiters -= urgency;
+    shared->waiters.erase(place);
     watchdog();
   }
 }

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <kiln/digest.hpp>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -42,9 +43,10 @@ class WorkerPool {
   WorkerPool& operator=(const WorkerPool&) = delete;
   ~WorkerPool();
 
-  /// Waits for a seat, if possible one whose worker has `affinity`. The host's own threads go
-  /// before Kiln's background threads.
-  Lease acquire(Digest affinity, const Worker::Watchdog& watchdog);
+  /// Waits for a seat, if possible one whose worker has `affinity`. Callers for which `isUrgent`
+  /// holds, which may change as they wait, go first.
+  Lease acquire(Digest affinity, const std::function<bool()>& isUrgent,
+                const Worker::Watchdog& watchdog);
   /// Ends the workers that are idle now.
   void stopIdle();
 
@@ -54,7 +56,7 @@ class WorkerPool {
     std::condition_variable changed;
     std::vector<std::unique_ptr<Seat>> idle;
     unsigned seats = 0;
-    unsigned urgentWaiters = 0;
+    std::list<const std::function<bool()>*> waiters;  // Each says whether it is urgent.
     bool firstTaken = false;
     bool hasJanitor = false;
     unsigned ending = 0;  // Batches of workers that are being ended outside the lock.

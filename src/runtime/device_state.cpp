@@ -37,14 +37,56 @@ Miss DeviceState::describe(Digest key, std::string_view name, const SourceList& 
 std::shared_ptr<ModuleState> DeviceState::load(const Plan& plan, const Built& built) {
   const Trace::Span span(services->trace, "load", plan.label);
   ModuleSource source{built.entry, built.origin, built.entry->binary(),
-                      abbreviate(plan.recipe.sources.back().name)};
+                      abbreviate(plan.description.sources.back().name)};
   const std::string dumpedAt = services->builder.dump(plan, source.binary);
   const ExitDelay delay;
   services->builder.compiles().throwIfCancelled();
   return ModuleState::load(context, std::move(source), dumpedAt);
 }
 
+// Each cache may hold a binary that the driver refuses. Only the compiler's own is past mending.
+std::shared_ptr<ModuleState> DeviceState::obtainAndLoad(const Plan& plan) {
+  for (std::vector<Digest> refused;;) {
+    const Built built = services->builder.obtain(plan, refused);
+    try {
+      return load(plan, built);
+    } catch (const Error& error) {
+      // A bundle may come from a newer compiler than the driver knows.
+      const bool entryAtFault =
+          error.code() == ErrorCode::damagedData || error.code() == ErrorCode::limitExceeded ||
+          (error.code() == ErrorCode::unavailable && built.origin == Origin::bundle);
+      if (!entryAtFault || built.origin == Origin::compiled) {
+        fail(error.code(), "cannot load {}, built by {}, on {}: {}", plan.label,
+             plan.toolchain->identity, context->info.id, error.what());
+      }
+      services->log.warn("{} refused the cached binary of {}, so it is built again: {}",
+                         context->info.id, plan.label, error.what());
+      refused.push_back(built.entry->checksum());
+    }
+  }
+}
+
+Plan DeviceState::plan(std::shared_ptr<const Toolchain> toolchain, backend::Recipe recipe,
+                       std::string label) const {
+  return services->builder.plan(std::move(toolchain), context->info.target, std::move(recipe),
+                                context->device.get(), std::move(label));
+}
+
+void DeviceState::keepLoaded(const Plan& plan) {
+  const std::uint64_t epoch = table.epoch();
+  std::shared_ptr<ModuleState> module = moduleFor(plan);
+  // A driver may put most of a load off until a kernel is asked for.
+  if (const auto& kernels = module->source().binary.kernels; kernels.size() == 1) {
+    const ExitDelay delay;
+    services->builder.compiles().throwIfCancelled();
+    module->findFunction(kernels[0].name);
+  }
+  const Digest key = Hasher().add(salt(Request::preloaded)).add(plan.localKey).digest();
+  table.insert(key, epoch, std::move(module), nullptr, services->evictions);
+}
+
 std::shared_ptr<ModuleState> DeviceState::moduleFor(const Plan& plan) {
+  const CompileService::Awaited awaited(services->builder.compiles(), plan.localKey);
   const Digest key = Hasher().add(plan.localKey).add(table.epoch()).digest();
   bool wasLoaded = false;
   bool joined = false;
@@ -55,21 +97,7 @@ std::shared_ptr<ModuleState> DeviceState::moduleFor(const Plan& plan) {
     wasLoaded = module != nullptr;
     if (wasLoaded) return module;
 
-    const Built built = services->builder.obtain(plan);
-    try {
-      module = load(plan, built);
-    } catch (const Error& error) {
-      const bool entryAtFault =
-          error.code() == ErrorCode::damagedData || error.code() == ErrorCode::limitExceeded;
-      if (!entryAtFault || built.origin == Origin::compiled) {
-        fail(error.code(), "cannot load {}, built by {}, on {}: {}", plan.label,
-             plan.toolchain->identity, context->info.id, error.what());
-      }
-      services->log.warn("{} refused the cached binary of {}, so it is built again: {}",
-                         context->info.id, plan.label, error.what());
-      module = load(plan, services->builder.obtain(plan, built.entry->checksum()));
-    }
-
+    module = obtainAndLoad(plan);
     const Lock again(mutex_);
     if (modules_.size() >= sweepModulesAt_) {
       std::erase_if(modules_, [](const auto& item) { return item.second.expired(); });
@@ -87,8 +115,10 @@ std::shared_ptr<ModuleState> DeviceState::moduleFor(const Plan& plan) {
 // resolves it. That finds a template whose arguments all have defaults, for one.
 std::pair<std::shared_ptr<ModuleState>, FunctionState*> DeviceState::findKernel(Miss& miss) {
   const auto build = [&](backend::Recipe recipe) {
-    return moduleFor(services->builder.plan(miss.toolchain, context->info.target, std::move(recipe),
-                                            abbreviate(miss.name)));
+    const Plan wanted = plan(miss.toolchain, std::move(recipe), abbreviate(miss.name));
+    auto module = moduleFor(wanted);
+    services->builder.record(wanted, *module->source().entry);
+    return module;
   };
   if (miss.name.empty()) return {build(std::move(miss.recipe)), nullptr};
 
@@ -98,10 +128,8 @@ std::pair<std::shared_ptr<ModuleState>, FunctionState*> DeviceState::findKernel(
   if (!contains(miss.name, "<")) {
     plain = build(miss.recipe);
     if (FunctionState* function = plain->findFunction(plainName)) return {plain, function};
-    if (miss.toolchain->compiler->language() == backend::Language::opencl ||
-        !miss.toolchain->problem) {
+    if (miss.toolchain->compiler->language() == backend::Language::opencl)
       plain->requireFunction(plainName);
-    }
   }
   miss.recipe.names = {miss.name};
   try {
@@ -111,6 +139,9 @@ std::pair<std::shared_ptr<ModuleState>, FunctionState*> DeviceState::findKernel(
   } catch (const CompileError& error) {
     if (plain)
       plain->requireFunction(plainName, ". Asked for it, the compiler says:\n" + error.log());
+    throw;
+  } catch (const Error&) {
+    if (plain && !miss.toolchain->problem) plain->requireFunction(plainName);
     throw;
   }
 }

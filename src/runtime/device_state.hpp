@@ -21,7 +21,7 @@ struct Miss {
 /// One device as one Engine sees it: the kernels that it has loaded, and the way to more.
 struct DeviceState {
   /// What a key of `table` stands for.
-  enum class Request : std::uint64_t { kernel, program, binary };
+  enum class Request : std::uint64_t { kernel, program, binary, preloaded };
 
   DeviceState(std::shared_ptr<Services> shared, std::shared_ptr<backend::Backend> owner,
               std::unique_ptr<backend::Device> opened, const std::string& id);
@@ -43,6 +43,10 @@ struct DeviceState {
                 List<Option> options) const;
   /// Finds or builds what `miss` asks for, loads it, and adds it to the table.
   KernelHandle resolve(Miss miss);
+  [[nodiscard]] Plan plan(std::shared_ptr<const Toolchain> toolchain, backend::Recipe recipe,
+                          std::string label = {}) const;
+  /// Loads `plan` into the table, where the first request for one of its kernels finds it.
+  void keepLoaded(const Plan& plan);
   /// The module of `plan`: loaded already, or loaded now from a cache or the compiler.
   std::shared_ptr<ModuleState> moduleFor(const Plan& plan);
 
@@ -55,6 +59,7 @@ struct DeviceState {
 
  private:
   std::shared_ptr<ModuleState> load(const Plan& plan, const Built& built);
+  std::shared_ptr<ModuleState> obtainAndLoad(const Plan& plan);
   std::pair<std::shared_ptr<ModuleState>, FunctionState*> findKernel(Miss& miss);
 
   const std::uint64_t salt_;

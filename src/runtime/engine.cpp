@@ -23,6 +23,14 @@ BackendInfo describe(const backend::Backend& backend) {
   return info;
 }
 
+Caches& cachesOf(const Engine& engine) {
+  return Access::state(engine, "Engine").services->builder.caches();
+}
+
+std::string_view asText(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 }  // namespace
 
 std::string_view version() noexcept { return KILN_VERSION; }
@@ -73,11 +81,33 @@ void Engine::addBackend(std::shared_ptr<backend::Backend> backend) {
   Access::state(*this, "Engine").addBackend(std::move(backend));
 }
 
+void Engine::addBundle(const std::filesystem::path& file) const {
+  cachesOf(*this).bundles.add(std::make_shared<const Bundle>(file.native()));
+}
+
+void Engine::addBundle(std::vector<std::byte> bytes) const {
+  const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
+  cachesOf(*this).bundles.add(std::make_shared<const Bundle>(asText(*owner), owner));
+}
+
+void Engine::addBundle(StaticBytes bytes) const {
+  cachesOf(*this).bundles.add(
+      std::make_shared<const Bundle>(asText({bytes.begin, bytes.end}), nullptr));
+}
+
+std::vector<std::byte> Engine::exportBundle() const {
+  const std::string bundle = cachesOf(*this).exportUsed();
+  const auto bytes = std::as_bytes(std::span(bundle));
+  return {bytes.begin(), bytes.end()};
+}
+
 BuildInfo Engine::compile(std::string_view target, SourceList sources, List<std::string> names,
                           List<Option> options) const {
   EngineState& engine = Access::state(*this, "Engine");
   const Plan plan = engine.plan(target, sources, names, options);
+  const CompileService::Awaited awaited(engine.services->builder.compiles(), plan.localKey);
   const Built built = engine.services->builder.obtain(plan);
+  engine.services->builder.record(plan, *built.entry);
   const backend::Binary binary = built.entry->binary();
   engine.services->builder.dump(plan, binary);
   for (const std::string& name : names) {

@@ -4,6 +4,7 @@
 
 #include "compile/recipe.hpp"
 #include "runtime/built_in_backends.hpp"
+#include "runtime/preload.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -113,7 +114,7 @@ std::shared_ptr<DeviceState> EngineState::adopt(std::string_view backendName, st
                                              std::move(opened), deviceId(backendName, index));
   std::vector<std::shared_ptr<DeviceState>> devices;  // Destroyed after the lock is released.
   devices = liveDevices();
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
   for (const auto& known : all_) {
     auto& device = devices.emplace_back(known.lock());
     if (!device || device->context != fresh->context) continue;
@@ -121,6 +122,8 @@ std::shared_ptr<DeviceState> EngineState::adopt(std::string_view backendName, st
     return device;
   }
   all_.push_back(fresh);
+  lock.unlock();
+  preloadFromSettings(fresh);
   return fresh;
 }
 
@@ -139,7 +142,11 @@ Plan EngineState::plan(std::string_view target, const SourceList& sources, List<
   auto toolchain = services->toolchain(backend);
   backend::Recipe recipe = makeRecipe(sources, options, toolchain->compiler->language());
   setNames(recipe, names);
-  return services->builder.plan(std::move(toolchain), std::move(resolved), std::move(recipe));
+  // Only a device knows which other targets of a bundle would do.
+  const bool needsDevice =
+      parseUnsigned(splitId(target).second) && !services->builder.caches().bundles.all()->empty();
+  return services->builder.plan(std::move(toolchain), std::move(resolved), std::move(recipe),
+                                needsDevice ? device(target)->context->device.get() : nullptr);
 }
 
 }  // namespace kiln::detail

@@ -17,10 +17,16 @@ Config checked(Config config) {
   requirePositive(config.maxLoaded > 0, "maxLoaded");
   requirePositive(config.cacheMaxSize > 0, "cacheMaxSize");
   requirePositive(config.compileTimeout.count() > 0, "compileTimeout");
+  requirePositive(config.remoteTimeout.count() > 0, "remoteTimeout");
   // So that a deadline cannot overflow when a caller means "never".
   constexpr std::chrono::milliseconds year = std::chrono::hours(24 * 365);
   config.compileTimeout = std::min(config.compileTimeout, year);
   config.lockTimeout = std::min(config.lockTimeout, year);
+  config.remoteTimeout = std::min(config.remoteTimeout, year);
+  config.remoteExpiry = std::clamp(config.remoteExpiry, {}, 100 * year);
+  for (auto& path : config.preload)
+    path = absolutePath(path.native());  // Devices are opened later.
+  if (!config.record.empty()) config.record = absolutePath(config.record.native());
   config.cacheDir = parsePath("Config::cacheDir", config.cacheDir.native());
   return config;
 }
@@ -53,6 +59,7 @@ void Services::stopBackgroundWork() noexcept {
     background.drain(std::chrono::seconds(10));
     builder.compiles().setCancelled(false);
     builder.compiles().stopIdleWorkers();
+    builder.caches().remote.flush();
   });
 }
 

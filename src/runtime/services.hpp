@@ -30,7 +30,8 @@ class Services {
   Trace trace{config, log};
   Builder builder{config, log, trace};
   std::atomic<std::uint64_t> evictions = 0;
-  TaskPool background{config.jobs};
+  // The seats bound the compiles. The further threads wait for the remote.
+  TaskPool background{config.jobs + (config.remote.empty() ? 0 : 16)};
 
  private:
   struct alignas(64) Counter {

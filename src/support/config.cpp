@@ -3,6 +3,7 @@
 #include "support/environment.hpp"
 #include "support/settings.hpp"
 #include "support/text.hpp"
+#include "support/url.hpp"
 
 namespace kiln {
 namespace {
@@ -26,6 +27,17 @@ std::string parseWord(const char* /*setting*/, std::string_view text) {
   return std::string(trim(text));
 }
 
+std::vector<std::filesystem::path> parsePaths(const char* setting, std::string_view text) {
+  std::vector<std::filesystem::path> paths;
+  for (const std::string_view path : split(text, ':')) paths.emplace_back(parsePath(setting, path));
+  return paths;
+}
+
+std::string parseRemote(const char* setting, std::string_view text) {
+  static_cast<void>(RemoteUrl(setting, text));
+  return parseWord(setting, text);
+}
+
 std::filesystem::path defaultCacheDir() {
   // The XDG specification says to ignore a relative path.
   if (const std::string xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/')) {
@@ -42,6 +54,14 @@ Config::Config() : cacheDir(defaultCacheDir()), jobs(usableCores()) {
   readSetting(cacheMode, "KILN_CACHE", parseCacheMode);
   readSetting(cacheMaxSize, "KILN_CACHE_MAX_SIZE", parseSize);
   readSetting(cacheShared, "KILN_CACHE_SHARED", parseSwitch);
+  readSetting(bundles, "KILN_BUNDLE", parsePaths);
+  readSetting(record, "KILN_RECORD", parsePath);
+  readSetting(preload, "KILN_PRELOAD", parsePaths);
+  readSetting(remote, "KILN_REMOTE", parseRemote);
+  readSetting(remoteSecret, "KILN_REMOTE_SECRET", parseWord);
+  readSetting(remoteMode, "KILN_REMOTE_MODE", parseCacheMode);
+  readSetting(remoteTimeout, "KILN_REMOTE_TIMEOUT", parseDuration);
+  readSetting(remoteExpiry, "KILN_REMOTE_EXPIRY", parseDuration);
   readSetting(lockTimeout, "KILN_LOCK_TIMEOUT", parseDuration);
   readSetting(maxLoaded, "KILN_MAX_LOADED", countUpTo(1U << 30U));
   readSetting(compile, "KILN_COMPILE", parseSwitch);

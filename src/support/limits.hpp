@@ -14,6 +14,10 @@ inline constexpr std::size_t sourceBytes = 64 * mebibyte;
 inline constexpr std::size_t nameBytes = std::size_t{64} << 10U;
 /// A stored entry, and each part of it once decompressed.
 inline constexpr std::size_t entryBytes = 256 * mebibyte;
+/// A profile.
+inline constexpr std::size_t profileBytes = 2048 * mebibyte;
+/// The builds that an Engine remembers for Engine::exportBundle.
+inline constexpr std::size_t exportedEntries = 100'000;
 /// The arguments of one launch.
 inline constexpr std::size_t arguments = 1024;
 

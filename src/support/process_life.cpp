@@ -16,6 +16,8 @@ std::atomic<unsigned> generation = 0;
 std::atomic<int> mutexHolders = 0;  // Threads that hold, or wait for, any Mutex.
 std::atomic<int> forksPending = 0;
 std::atomic<int> exitDelays = 0;
+std::atomic<int> exitGraces = 0;
+std::atomic<std::chrono::milliseconds> longestGrace{};
 std::atomic<bool> exiting = false;
 thread_local int mutexDepth = 0;
 thread_local bool background = false;
@@ -38,6 +40,7 @@ void afterForkInChild() {
   forksPending = 0;
   mutexHolders = ownHold();
   exitDelays = 0;
+  exitGraces = 0;
 }
 
 [[maybe_unused]] const int forkHandlers = pthread_atfork(
@@ -64,7 +67,10 @@ void Mutex::unlock() {
 
 void watchForExit() {
   static_cast<void>(std::atexit([] {
-    if (!exiting.exchange(true)) waitUntil(5s, [] { return exitDelays == 0; });
+    if (exiting) return;
+    waitUntil(longestGrace, [] { return exitGraces == 0; });
+    exiting = true;
+    waitUntil(5s, [] { return exitDelays == 0; });
   }));
 }
 
@@ -72,6 +78,12 @@ bool isExiting() noexcept { return exiting.load(std::memory_order_relaxed); }
 
 ExitDelay::ExitDelay() { ++exitDelays; }
 ExitDelay::~ExitDelay() { --exitDelays; }
+
+ExitGrace::ExitGrace(std::chrono::milliseconds most) {
+  longestGrace = std::max(longestGrace.load(), most);
+  ++exitGraces;
+}
+ExitGrace::~ExitGrace() { --exitGraces; }
 
 void startThread(std::function<void()> body) {
   // The mask is inherited, so the thread is covered from its first instruction.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -94,6 +95,16 @@ class ExitDelay {
   ExitDelay(const ExitDelay&) = delete;
   ExitDelay& operator=(const ExitDelay&) = delete;
   ~ExitDelay();
+};
+
+/// Has the process's exit wait, for at most `most`, before anything is torn down. It needs an
+/// earlier watchForExit().
+class ExitGrace {
+ public:
+  explicit ExitGrace(std::chrono::milliseconds most);
+  ExitGrace(const ExitGrace&) = delete;
+  ExitGrace& operator=(const ExitGrace&) = delete;
+  ~ExitGrace();
 };
 
 /// Starts a detached thread that takes none of the host program's signals.

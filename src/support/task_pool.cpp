@@ -12,7 +12,7 @@ TaskPool::~TaskPool() {
   }
 }
 
-void TaskPool::submit(std::function<void()> task) {
+void TaskPool::submit(std::function<void()> task, Priority priority) {
   const std::shared_ptr<Shared>& shared = state_.get().shared;
   const std::lock_guard lock(shared->mutex);
   if (shared->threads < threads_ && shared->queue.size() >= shared->threads - shared->busy) {
@@ -22,7 +22,9 @@ void TaskPool::submit(std::function<void()> task) {
       fail(ErrorCode::outOfMemory, "cannot start a thread");
     }
   }
-  shared->queue.push_back(std::move(task));
+  const std::size_t place = priority == Priority::low ? shared->queue.size() : shared->normal;
+  shared->queue.insert(shared->queue.begin() + static_cast<std::ptrdiff_t>(place), std::move(task));
+  if (priority == Priority::normal) ++shared->normal;
   shared->work.notify_one();
 }
 
@@ -31,6 +33,7 @@ void TaskPool::cancel() {
   std::deque<std::function<void()>> dropped;  // Destroyed after the lock is released.
   const std::lock_guard lock(shared.mutex);
   dropped.swap(shared.queue);
+  shared.normal = 0;
   shared.idle.notify_all();
 }
 
@@ -48,6 +51,7 @@ void TaskPool::serve(Shared& shared) {
     if (shared.queue.empty()) break;
     std::function<void()> task = std::move(shared.queue.front());
     shared.queue.pop_front();
+    if (shared.normal != 0) --shared.normal;
     ++shared.busy;
     lock.unlock();
     quietly(task);

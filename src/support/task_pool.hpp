@@ -19,8 +19,10 @@ class TaskPool {
   TaskPool& operator=(const TaskPool&) = delete;
   ~TaskPool();
 
+  enum class Priority { normal, low };
+
   /// Queues `task`. What it throws is dropped.
-  void submit(std::function<void()> task);
+  void submit(std::function<void()> task, Priority priority = Priority::normal);
   /// Drops the tasks that have not started.
   void cancel();
   /// Waits until no task is queued or running. False if `most` passed first.
@@ -32,6 +34,7 @@ class TaskPool {
     std::condition_variable work;
     std::condition_variable idle;
     std::deque<std::function<void()>> queue;
+    std::size_t normal = 0;  // How many at the front of the queue have that priority.
     unsigned threads = 0;
     unsigned busy = 0;
     bool closed = false;

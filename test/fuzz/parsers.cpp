@@ -12,10 +12,12 @@
 #include "backends/host/entry_points.hpp"
 #include "backends/host/preprocessed.hpp"
 #include "backends/opencl/log_lines.hpp"
-#include "cache/entry.hpp"
+#include "cache/bundle.hpp"
+#include "cache/remote/object.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_arguments.hpp"
 #include "compile/include_inliner.hpp"
+#include "compile/profile.hpp"
 #include "compile/protocol.hpp"
 #include "compile/recipe.hpp"
 #include "compile/source_text.hpp"
@@ -23,6 +25,7 @@
 #include "support/environment.hpp"
 #include "support/fingerprint.hpp"
 #include "support/settings.hpp"
+#include "support/url.hpp"
 #include "support/wire.hpp"
 
 #ifdef KILN_WITH_CUDA
@@ -66,6 +69,69 @@ void fuzzEntry(std::string_view input) {
     tolerate([&] { return entry.binary(); }, [&] { return entry.dependencies(); },
              [&] { return differences(entry.provenance().description, {}); });
   });
+}
+
+void readWhole(std::string_view bytes) {
+  const Bundle bundle(bytes, nullptr);
+  for (std::uint64_t i = 0; i < bundle.size(); ++i) {
+    for (const Bundle::Slot& slot : bundle.find(bundle.slot(i).contentKey))
+      tolerate([&] { return bundle.entry(slot); });
+  }
+}
+
+// Also with the header's and the first page's checksums put right, so that their fields are
+// reached.
+void fuzzBundle(std::string_view input) {
+  tolerate(
+      [&] { readWhole(input); },
+      [&] {
+        Reader in(input);
+        in.raw(32);
+        const std::string_view header = in.raw(in.get<std::uint64_t>());
+        const Digest id = Digest::of(header);
+        in.digest();
+        const std::string_view page = in.rest().substr(
+            0, 48 * std::min<std::uint64_t>(Reader(header).get<std::uint64_t>(), 64));
+        Writer out;
+        out.raw("KILNBNDL")
+            .put(std::uint64_t{1})
+            .put(id)
+            .put(std::uint64_t{header.size()})
+            .raw(header);
+        readWhole(
+            out.put(Hasher().add(id).add(0).add(Digest::of(page)).digest()).raw(in.rest()).bytes());
+      });
+}
+
+// Also as the bodies of frames with right checksums.
+void fuzzProfile(std::string_view input) {
+  const auto replay = [](std::string bytes) {
+    Profile profile;
+    profile.add(std::move(bytes), "input");
+    for (const Profile::Build& build : profile.builds())
+      tolerate([&] { return profile.recipe(build); });
+  };
+  tolerate([&] { replay(std::string(input)); },
+           [&] {
+             std::string bytes = profile::header();
+             Reader in(input.substr(std::min(input.size(), bytes.size())));
+             while (in.rest().size() > 24) {
+               const auto size = in.get<std::uint32_t>();
+               in.raw(20);
+               Reader payload(in.raw(std::min<std::size_t>(size, in.rest().size())));
+               bytes += profile::encode({static_cast<profile::Kind>(payload.get<std::uint8_t>()),
+                                         payload.digest(), payload.rest()});
+             }
+             replay(bytes);
+           });
+}
+
+void fuzzRemote(std::string_view input) {
+  tolerate([&] { return RemoteUrl("", input); },
+           [&] {
+             for (const remote::Variant& variant : remote::decode(input))
+               remote::unseal(variant, {}, {});
+           });
 }
 
 void fuzzSource(std::string_view input) {
@@ -129,10 +195,13 @@ auto choose() {
   const std::map<std::string, void (*)(std::string_view)> parsers{
       {"entry", fuzzEntry},       {"source", fuzzSource},
       {"typed", fuzzTyped},       {"compiler", fuzzCompilerOutput},
-      {"messages", fuzzMessages}, {"elf", fuzzElf}};
+      {"messages", fuzzMessages}, {"elf", fuzzElf},
+      {"bundle", fuzzBundle},     {"profile", fuzzProfile},
+      {"remote", fuzzRemote}};
   if (const auto found = parsers.find(environment("FUZZ_PARSER")); found != parsers.end())
     return found->second;
-  std::cerr << "Set FUZZ_PARSER to entry, source, typed, compiler, messages or elf.\n";
+  std::cerr << "Set FUZZ_PARSER to entry, bundle, profile, remote, source, typed, compiler, "
+               "messages or elf.\n";
   _exit(2);
 }
 

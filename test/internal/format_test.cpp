@@ -1,13 +1,21 @@
-// Properties of keys and of the entry format, from a fixed seed, and the format's golden file.
+// Properties of keys and of the entry format, from a fixed seed, and the golden file of each
+// format.
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
 #include <kiln/status.hpp>
 
+#include "cache/bundle.hpp"
 #include "cache/codec.hpp"
 #include "cache/entry.hpp"
+#include "cache/remote/crypto.hpp"
+#include "cache/remote/object.hpp"
+#include "compile/profile.hpp"
+#include "golden/bundle_v1.hpp"
 #include "golden/entry_v1.hpp"
+#include "golden/profile_v1.hpp"
+#include "golden/remote_v1.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -175,6 +183,42 @@ Contents goldenContents() {
 
 // Users have files like this one. It must open, and keep its key, in every later release.
 TEST(Entries, OfFormat1StillOpen) { expectHolds(Entry(golden::entry_v1.text()), goldenContents()); }
+
+TEST(BundleFiles, OfFormat1StillOpen) {
+  const std::string bytes = golden::bundle_v1.text();
+  const Bundle bundle(bytes, nullptr);
+  Contents wanted = goldenContents();
+  wanted.provenance = {wanted.provenance.description, {}, {}};
+  const auto slots = bundle.find(wanted.provenance.description.contentKey());
+  ASSERT_EQ(slots.size(), 2);
+  EXPECT_EQ(bundle.targetOf(slots[0]).name, "sm_80");
+  expectHolds(bundle.entry(slots[1]), wanted);
+}
+
+TEST(ProfileFiles, OfFormat1StillOpen) {
+  Profile profile;
+  profile.add(golden::profile_v1.text(), "golden");
+  ASSERT_EQ(profile.builds().size(), 1);
+  const Profile::Build& build = profile.builds()[0];
+  backend::Recipe recipe = profile.recipe(build);
+  recipe.target = build.targets.at(0);
+  EXPECT_EQ(Description(recipe, "NVRTC"), goldenContents().provenance.description);
+  EXPECT_EQ(readFile(profile.selfContained(build).includeDirs.at(0) + "/a.h", 99), "on disk");
+  expectHolds(profile.records().begin()->second, goldenContents());
+}
+
+TEST(RemoteObjects, OfFormat1StillOpenWithTheirSecret) {
+  const remote::Variant variant = remote::decode(golden::remote_v1.text()).at(0);
+  const Digest key = goldenContents().provenance.description.key();
+  expectHolds(remote::unseal(variant, key, "secret").value(), goldenContents());
+  EXPECT_FALSE(remote::unseal(variant, key, "another"));
+  EXPECT_FALSE(remote::unseal(variant, {1, 2}, "secret"));
+}
+
+TEST(RemoteObjects, AreSignedWithHmacSha256) {  // The second test case of RFC 4231.
+  EXPECT_EQ(crypto::sign("Jefe", "what do ya want for nothing?").substr(0, 8),
+            "\x5b\xdc\xc1\x46\xbf\x60\x75\x4e");
+}
 
 }  // namespace
 }  // namespace kiln::detail

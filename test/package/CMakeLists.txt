@@ -13,3 +13,11 @@ endif()
 add_executable(app first_kernel.cpp)
 target_link_libraries(app PRIVATE kiln::kiln)
 kiln_embed_kernels(app FILES saxpy.cu)
+
+# Once a run has recorded the profile, a second program carries its kernel.
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/app.profile")
+  add_executable(shipped shipped.cpp)
+  target_link_libraries(shipped PRIVATE kiln::kiln)
+  kiln_embed_kernels(shipped FILES saxpy.cu)
+  kiln_embed_bundle(shipped app PROFILES app.profile TARGETS host)
+endif()

@@ -7,7 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 mkdir app
-cp "$source"/{test/package/CMakeLists.txt,examples/first_kernel.cpp,kernels/saxpy.cu} app
+cp "$source"/{test/package/{CMakeLists.txt,shipped.cpp},examples/first_kernel.cpp,kernels/saxpy.cu} app
 
 if [ "$way" = install ]; then
   cmake --install "$build" --prefix first >/dev/null
@@ -39,7 +39,11 @@ expect "after 0 compiles" out/app
 
 echo "// An edit reaches the program." >>app/saxpy.cu
 cmake --build out >/dev/null
-expect "after 1 compiles" out/app
+expect "after 1 compiles" env KILN_RECORD=app/app.profile out/app
+
+cmake out >/dev/null
+cmake --build out | tail -n 20
+expect "1 from the bundle" env KILN_CACHE=off KILN_HOST_COMPILER=/nonexistent out/shipped
 
 if [ "$way" = install ]; then
   expect "started $work/moved é/" "moved é/bin/kiln" compile app/saxpy.cu --target host

@@ -115,10 +115,15 @@ void run(const std::string& mode, const std::string& id, int first, int count) {
   if (mode == "close-streams") return;
   std::ostringstream maps;
   maps << std::ifstream("/proc/self/maps").rdbuf();
+  const auto loaded = [&](const char* name) { return maps.str().find(name) != std::string::npos; };
   const kiln::Stats stats = engine.stats();
   std::cout << "compiles=" << stats.compiles << " diskHits=" << stats.diskHits
-            << " workers=" << stats.workersStarted
-            << " nvrtc=" << (maps.str().find("libnvrtc") != std::string::npos) << std::endl;
+            << " workers=" << stats.workersStarted << " nvrtc=" << loaded("libnvrtc") << std::endl;
+  std::cout << "bundleHits=" << stats.bundleHits << " remoteHits=" << stats.remoteHits
+            << " network="
+            << (loaded("libcurl") || loaded("libhiredis") || loaded("libssl") ||
+                loaded("libcrypto"))
+            << std::endl;
   if (mode == "linger") pause();
 }
 

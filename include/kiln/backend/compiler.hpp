@@ -134,6 +134,8 @@ class KILN_API Compiler {
   /// The language of its sources.
   [[nodiscard]] virtual Language language() const { return Language::cpp; }
 
+  /// Whether code for `target` runs only on a GPU. No other is taken from a remote unsigned.
+  [[nodiscard]] virtual bool isForGpu(std::string_view /*target*/) const { return false; }
   /// The compiler's own header folders, always the same number of them. Entries name files
   /// relative to these, so that a moved toolkit still hits.
   [[nodiscard]] virtual std::vector<std::string> includeDirs() const { return {}; }

@@ -63,6 +63,8 @@ class CudaCompiler final : public backend::Compiler {
 
   [[nodiscard]] backend::Language language() const override { return backend::Language::cuda; }
 
+  [[nodiscard]] bool isForGpu(std::string_view) const override { return true; }
+
   [[nodiscard]] std::string identity() const override {
     if (const auto library = toolkit_.nvrtc.empty() ? std::nullopt : fingerprint(toolkit_.nvrtc)) {
       return fmt::format("NVRTC {:016x}", library->low);
@@ -95,6 +97,9 @@ class CudaCompiler final : public backend::Compiler {
     std::vector<std::string> options{"-arch=" + target.name()};
     // NVRTC's own cache would double the writes, open the driver, and hide what was read.
     if (nvrtc.version() >= 129) options.emplace_back("--no-cache");
+    // Or the names of internal symbols would hold the time and the process's number.
+    if (nvrtc.version() >= 130 && !contains(join(recipe.options, " "), "-frandom-seed"))
+      options.emplace_back("--frandom-seed=1");
     for (const std::string& dir : recipe.includeDirs) options.push_back("-I" + dir);
     for (const std::string& dir : includeDirs()) options.push_back("-I" + dir);
     options.insert(options.end(), recipe.options.begin(), recipe.options.end());

@@ -58,6 +58,16 @@ class OpenClCompiler final : public backend::Compiler {
  public:
   [[nodiscard]] backend::Language language() const override { return backend::Language::opencl; }
 
+  [[nodiscard]] bool isForGpu(std::string_view target) const override {
+    bool found = false;
+    quietly([&] {
+      found = std::ranges::any_of(allDevices(), [&](const cl::Device& device) {
+        return isGpu(device) && targetOf(device) == target;
+      });
+    });
+    return found;
+  }
+
   // The driver is the compiler, and the target names it.
   [[nodiscard]] std::string identity() const override {
     std::string identity = "the OpenCL driver";

@@ -33,10 +33,6 @@ std::string_view nameOf(cl_int result) {
 #undef KILN_NAME
 }
 
-bool isGpu(const cl::Device& device) {
-  return (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
-}
-
 // Drivers pad their strings with spaces or NULs.
 std::string clean(const std::string& text) {
   return std::string(trim(text.substr(0, text.find('\0'))));
@@ -83,6 +79,12 @@ const std::vector<cl::Device>& allDevices() {
     fail(ErrorCode::unavailable, "OpenCL was opened before a fork, and does not survive one");
   }
   return devices->value();
+}
+
+bool isGpu(const cl::Device& device) {
+  // A simulator claims to be of every type.
+  return (device.getInfo<CL_DEVICE_TYPE>() & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) ==
+         CL_DEVICE_TYPE_GPU;
 }
 
 std::string targetOf(const cl::Device& device) {

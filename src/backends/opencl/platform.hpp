@@ -17,6 +17,7 @@ inline void check(cl_int result, std::string_view call) {
 
 /// The devices of all platforms, GPUs first. Throws `unavailable` if there is no platform.
 const std::vector<cl::Device>& allDevices();
+bool isGpu(const cl::Device& device);
 DeviceInfo describeDevice(const cl::Device& device);
 /// What a binary for `device` depends on: the device's model, and its platform and driver.
 std::string targetOf(const cl::Device& device);

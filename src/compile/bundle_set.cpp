@@ -1,0 +1,104 @@
+#include "compile/bundle_set.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+
+std::optional<int> rankTarget(const backend::Device* device, std::string_view own,
+                              std::string_view target) {
+  if (target == own) return INT_MAX;
+  return device != nullptr ? device->rank(target) : std::nullopt;
+}
+
+BundleSet::BundleSet(const Config& config, Log& log, HeaderTracker& headers)
+    : log_(log), headers_(headers) {
+  for (const auto& path : config.bundles) {
+    const auto added = attempt([&] { add(std::make_shared<const Bundle>(path.native())); });
+    if (!added) log_.warnOnce(path, "KILN_BUNDLE: {}", added.status().message());
+  }
+  // Now, so that they also serve before a device is opened. Preloading reports their faults.
+  for (const auto& path : config.preload) {
+    quietly([&] {
+      if (Bundle::isAt(path)) add(std::make_shared<const Bundle>(path.native()));
+    });
+  }
+}
+
+void BundleSet::add(std::shared_ptr<const Bundle> bundle) {
+  const Lock lock(mutex_);
+  if (std::ranges::any_of(*bundles_,
+                          [&](const auto& known) { return known->id() == bundle->id(); }))
+    return;
+  auto more = std::make_shared<Bundles>(*bundles_);
+  more->push_back(std::move(bundle));
+  bundles_ = std::move(more);
+}
+
+std::shared_ptr<const BundleSet::Bundles> BundleSet::all() {
+  const Lock lock(mutex_);
+  return bundles_;
+}
+
+std::optional<Entry> BundleSet::find(const Plan& plan, const EntryFilter& isAllowed,
+                                     std::optional<std::string>& whyNot) {
+  const auto bundles = all();
+  for (const auto& bundle : *bundles) {
+    try {
+      if (auto entry = findIn(*bundle, plan, isAllowed, whyNot)) return entry;
+    } catch (const Error& error) {
+      whyNot = error.what();
+      log_.warnOnce(bundle->name(), "going on without a bundled kernel: {}", error.what());
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Entry> BundleSet::findIn(const Bundle& bundle, const Plan& plan,
+                                       const EntryFilter& isAllowed,
+                                       std::optional<std::string>& whyNot) {
+  std::map<std::pair<int, std::uint32_t>, std::vector<Bundle::Slot>, std::greater<>> byTarget;
+  std::string otherTargets;
+  for (const Bundle::Slot& slot : bundle.find(plan.contentKey)) {
+    const std::string& target = bundle.targetOf(slot).name;
+    if (const auto rank = rankTarget(plan.device, plan.description.target, target)) {
+      byTarget[{*rank, slot.target}].push_back(slot);
+    } else {
+      otherTargets.append(otherTargets.empty() ? "" : ", ").append(target);
+    }
+  }
+  if (byTarget.empty() && !otherTargets.empty()) {
+    whyNot = fmt::format("the bundle {} has it for {}, and not for {}", bundle.name(), otherTargets,
+                         plan.description.target);
+  }
+  for (const auto& [rank, slots] : byTarget) {
+    std::vector<Entry> entries;
+    for (const Bundle::Slot& slot : slots) entries.push_back(bundle.entry(slot));
+    if (auto entry = chooseByHeaders(std::move(entries), plan, whyNot); entry && isAllowed(*entry))
+      return entry;
+  }
+  return std::nullopt;
+}
+
+std::optional<Entry> BundleSet::chooseByHeaders(std::vector<Entry> entries, const Plan& plan,
+                                                std::optional<std::string>& whyNot) {
+  std::erase_if(entries, [&](const Entry& entry) {
+    auto change =
+        headers_.findChange(entry, plan.roots(), HeaderTracker::Strictness::missingAllowed);
+    if (change) whyNot = "a bundle has it, but " + *change;
+    return change.has_value();
+  });
+  if (entries.size() > 1) {
+    std::erase_if(entries, [&](const Entry& entry) {
+      return headers_.findChange(entry, plan.roots()).has_value();
+    });
+    if (entries.empty())
+      whyNot =
+          "a bundle has several builds of it, and the headers that tell them apart are missing";
+  }
+  return entries.empty() ? std::nullopt : std::optional(std::move(entries[0]));
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+
+#include "cache/memory_store.hpp"
+#include "cache/remote_store.hpp"
+#include "compile/bundle_set.hpp"
+
+namespace kiln::detail {
+
+/// One request on its way through the caches.
+struct Search {
+  const Plan& plan;
+  std::span<const Digest> refused = {};   ///< Checksums of entries that the device did not take.
+  std::optional<std::string> stale = {};  ///< Why an entry for this recipe was of no use.
+  RemoteStore::Seen onRemote = {};
+};
+
+/// An Engine's stores, in the order in which they are asked. An entry counts only if the files that
+/// it depends on are as they were.
+class Caches {
+ public:
+  Caches(const Config& config, Log& log);
+
+  /// From memory, a bundle or the disk. The entry is null for a miss.
+  Built findLocal(Search& search);
+  /// From the remote, which also fills the disk.
+  Built findRemote(Search& search);
+  /// Whether the remote may hold entries for `plan`.
+  bool isShared(const Plan& plan);
+  /// Stores a new entry everywhere. The remote's lease ends after the upload.
+  void store(const Search& search, const std::shared_ptr<const Entry>& entry,
+             RemoteStore::Lease lease = {});
+
+  /// Remembers `entry` for exportUsed().
+  void noteUse(const Plan& plan, const std::shared_ptr<const Entry>& entry);
+  /// A bundle of the entries that were used. It warns of those that no store has any more.
+  std::string exportUsed();
+
+  HeaderTracker headers;
+  BundleSet bundles;
+  DiskStore disk;
+  RemoteStore remote;
+
+ private:
+  struct Used {
+    std::weak_ptr<const Entry> entry;
+    Digest contentKey;
+    Digest key;
+    Digest checksum;
+  };
+
+  bool isCurrent(Search& search, const Entry& entry);
+  std::optional<Entry> findAgain(const Used& used);
+
+  Log& log_;
+  MemoryStore recent_;
+  Mutex mutex_;
+  std::unordered_map<Digest, Used> used_;  // By local key.
+  bool usedIsFull_ = false;
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <kiln/info.hpp>
+#include <memory>
+#include <optional>
+
+#include "cache/entry.hpp"
+#include "compile/header_tracker.hpp"
+#include "compile/toolchain.hpp"
+
+namespace kiln::detail {
+
+/// A recipe that is ready to be looked up or built.
+struct Plan {
+  std::shared_ptr<const Toolchain> toolchain;
+  backend::Recipe recipe;  ///< Empty in a plan that can only be looked up.
+  Description description;
+  Digest contentKey;
+  Digest key;
+  /// Tells builds apart within a process, where unlike on disk the include folders' paths count.
+  Digest localKey;
+  std::string label;  ///< What messages call it.
+  /// Says which other targets a bundle may offer. Null if only the plan's own will do.
+  const backend::Device* device = nullptr;
+  /// The recipe before its compiler rewrote it, if a profile is being recorded.
+  std::optional<backend::Recipe> asked;
+
+  /// Sets the keys from the description and the recipe.
+  void hash();
+  [[nodiscard]] IncludeRoots roots() const { return {recipe.includeDirs, toolchain->includeDirs}; }
+};
+
+/// An entry, and how it was come by.
+struct Built {
+  std::shared_ptr<const Entry> entry;
+  Origin origin = Origin::compiled;
+  std::string untracked;  ///< Why it must not be stored, if it must not.
+};
+
+/// `compiled`, `memory`, `disk`, `bundle` or `remote`.
+std::string_view nameOf(Origin origin);
+
+}  // namespace kiln::detail

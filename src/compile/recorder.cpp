@@ -1,0 +1,118 @@
+#include "compile/recorder.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <kiln/status.hpp>
+#include <set>
+
+#include "cache/codec.hpp"
+#include "support/fail.hpp"
+#include "support/limits.hpp"
+
+namespace kiln::detail {
+namespace {
+
+constexpr std::size_t tailBytes = 64;
+
+std::string frameUnlessKnown(const std::unordered_map<Digest, Digest>& bodies,
+                             const profile::Frame& frame) {
+  const auto found = bodies.find(frame.id);
+  return found != bodies.end() && found->second == Digest::of(frame.body) ? ""
+                                                                          : profile::encode(frame);
+}
+
+}  // namespace
+
+Recorder::Recorder(const Config& config, Log& log) : log_(log) {
+  if (config.record.empty()) return;
+  path_ = absolutePath(config.record.native());
+  quietly([&] { path_ = std::filesystem::canonical(path_); });  // A lock follows no link.
+}
+
+void Recorder::catchUp(Known& known, const FileLock& file) const {
+  const FileStatus status = statusOf(file.fd(), path_);
+  if (!S_ISREG(status.st_mode)) fail(ErrorCode::io, "it is no regular file");
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  if (size > limits::profileBytes)
+    fail(ErrorCode::limitExceeded, "it is past the limit of a profile's size");
+  if (size < known.size ||
+      readAt(file.fd(), known.size - known.tail.size(), known.tail.size(), path_) != known.tail) {
+    known.bodies.clear();
+    known.tail.clear();
+    known.size = 0;
+  }
+  const std::string bytes = readAt(file.fd(), known.size, size - known.size, path_);
+  const std::size_t whole = profile::scan(bytes, known.size, [&](const profile::Frame& frame) {
+    known.bodies[frame.id] = Digest::of(frame.body);
+  });
+  known.size += whole;
+  if (whole != 0)
+    known.tail = bytes.substr(whole - std::min(whole, tailBytes), std::min(whole, tailBytes));
+  // Under the lock, an incomplete frame is one whose writer died or ran out of space.
+  if (whole != bytes.size() && file.state() == FileLock::State::held &&
+      ftruncate(file.fd().get(), static_cast<off_t>(known.size)) != 0) {
+    failErrno("write", path_);
+  }
+}
+
+void Recorder::append(const std::function<std::string(const Known&)>& framesToAdd) {
+  const auto added = attempt([&] {
+    Known& known = known_.get();
+    const std::lock_guard lock(known.mutex);
+    makeDirs(parentOf(path_));
+    const FileLock file(path_, 0666, FileLock::Keep::file, std::chrono::seconds(2));
+    if (!file.fd()) failErrno("write", path_);
+    catchUp(known, file);
+    const std::string frames = framesToAdd(known);
+    // One appending write, so that writers do not mix where locks do not work.
+    if (fcntl(file.fd().get(), F_SETFL, O_APPEND) != 0) failErrno("write", path_);
+    writeAll(file.fd(), known.size == 0 ? profile::header() + frames : frames, path_);
+  });
+  if (!added)
+    log_.warnOnce("record", "KILN_RECORD: cannot add to {}: {}", path_, added.status().message());
+}
+
+void Recorder::addBuild(const backend::Recipe& recipe, const Entry& entry) {
+  append([&](const Known& known) {
+    std::string frames;
+    std::set<Digest> added;
+    const auto addText = [&](const std::string& text) {
+      const Digest hash = Digest::of(text);
+      if (!known.bodies.contains(hash) && added.insert(hash).second) {
+        frames += profile::encode({profile::Kind::text, hash, pack(text, 256)});
+      }
+      return hash;
+    };
+
+    profile::Build build{recipe, {}};
+    for (auto* files : {&build.recipe.sources, &build.recipe.headers}) {
+      for (backend::File& file : *files) file.text = addText(file.text).hex();
+    }
+    for (const Dependency& file :
+         recipe.includeDirs.empty() ? std::vector<Dependency>() : entry.dependencies()) {
+      if (file.base != Dependency::Base::includeDir || file.kind != backend::FileUse::Kind::read)
+        continue;
+      const std::string path = recipe.includeDirs.at(file.index) + '/' + file.name;
+      if (!known.bodies.contains(file.hash)) {
+        const auto text = readFileIfThere(path, limits::sourceBytes);
+        if (!text || Digest::of(*text) != file.hash) continue;  // A bundle serves without it.
+        addText(*text);
+      }
+      build.files[path] = file.hash;
+    }
+
+    Writer id;
+    write(id, build.recipe);
+    return frames + frameUnlessKnown(known.bodies, {profile::Kind::build, Digest::of(id.bytes()),
+                                                    profile::encode(build)});
+  });
+}
+
+void Recorder::addRecord(const Entry& entry) {
+  append([&](const Known& known) {
+    return frameUnlessKnown(known.bodies, {profile::Kind::record, entry.key(), entry.bytes()});
+  });
+}
+
+}  // namespace kiln::detail

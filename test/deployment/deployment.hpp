@@ -1,0 +1,52 @@
+#pragma once
+
+#include "support/echo_backend.hpp"
+#include "support/fixture.hpp"
+
+namespace test {
+
+/// A test in which each Engine and each program stands for another machine.
+template <class Base = CacheTest>
+class Machines : public Base {
+ protected:
+  /// An Engine with an empty disk cache, and the Echo backend.
+  kiln::Engine machine(Echo::Hook onCompile = [](const auto&) {}) {
+    this->config.cacheDir = newCache();
+    kiln::Engine engine(this->config);
+    engine.addBackend(std::make_shared<Echo>(std::move(onCompile)));
+    return engine;
+  }
+  /// Starts a program of the build with an empty disk cache.
+  std::unique_ptr<Child> startOnNewMachine(std::vector<std::string> arguments,
+                                           Environment settings) {
+    settings.emplace("KILN_CACHE_DIR", newCache());
+    settings.emplace("no_proxy", "*");
+    return this->start(std::move(arguments), settings);
+  }
+  Ended onNewMachine(std::vector<std::string> arguments, const Environment& settings) {
+    return startOnNewMachine(std::move(arguments), settings)->wait();
+  }
+  /// Runs `kiln bundle create` on `profile`.
+  Ended create(const std::vector<std::string>& flags = {}, const Environment& settings = {}) {
+    std::vector<std::string> arguments{"kiln", "bundle", "create", bundle, "--from", profile};
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    return onNewMachine(arguments, settings);
+  }
+
+  fs::path profile = this->scratch / "app.profile";
+  fs::path bundle = this->scratch / "app é.bundle";
+
+ private:
+  fs::path newCache() { return this->scratch / ("cache" + std::to_string(++caches_)); }
+  int caches_ = 0;
+};
+
+/// The count `name` that kiln-probe printed.
+inline int countOf(const std::string& name, const Ended& probe) {
+  const std::size_t at = probe.out.find(name + '=');
+  if (probe.status != 0 || at == std::string::npos)
+    throw std::runtime_error("the probe failed: " + probe.err);
+  return std::stoi(probe.out.substr(at + name.size() + 1));
+}
+
+}  // namespace test

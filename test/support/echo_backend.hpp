@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <kiln/backend.hpp>
+
+namespace test {
+
+/// A backend whose compiler costs nothing: its binary is the source, with one kernel, `k`. Targets
+/// that start with `gpu` are a GPU's. Its device, `gpu9`, runs `gpu0` to `gpu9` and launches
+/// nothing.
+class Echo final : public kiln::backend::Backend {
+ public:
+  using Hook = std::function<void(const kiln::backend::Recipe&)>;
+
+  /// `onCompile` is called at the start of each compile.
+  explicit Echo(Hook onCompile = [](const auto&) {}) : onCompile_(std::move(onCompile)) {}
+
+  [[nodiscard]] std::string name() const override { return "echo"; }
+  [[nodiscard]] std::unique_ptr<kiln::backend::Compiler> createCompiler(
+      const kiln::Config&) const override {
+    return std::make_unique<Compiler>(onCompile_);
+  }
+  [[nodiscard]] std::vector<kiln::DeviceInfo> devices() const override { return {Device().info()}; }
+  [[nodiscard]] std::unique_ptr<kiln::backend::Device> open(std::size_t) const override {
+    return std::make_unique<Device>();
+  }
+
+ private:
+  struct Compiler final : kiln::backend::Compiler {
+    explicit Compiler(Hook hook) : onCompile(std::move(hook)) {}
+    [[nodiscard]] std::string identity() const override { return "echo"; }
+    [[nodiscard]] bool isForGpu(std::string_view target) const override {
+      return target.starts_with("gpu");
+    }
+    [[nodiscard]] kiln::backend::Output compile(
+        const kiln::backend::Recipe& recipe) const override {
+      onCompile(recipe);
+      return {
+          {recipe.text() + std::string(3000, ' '), "txt", {{"k", "k", std::nullopt}}}, {}, {}, {}};
+    }
+    Hook onCompile;
+  };
+  struct Module final : kiln::backend::Module {
+    std::unique_ptr<kiln::backend::Function> function(const std::string&) override {
+      return std::make_unique<kiln::backend::Function>();
+    }
+  };
+  struct Device final : kiln::backend::Device {
+    [[nodiscard]] kiln::DeviceInfo info() const override {
+      kiln::DeviceInfo info;
+      info.target = "gpu9";
+      return info;
+    }
+    [[nodiscard]] std::optional<int> rank(std::string_view target) const override {
+      return target.size() == 4 && target.starts_with("gpu") ? std::optional<int>(target[3])
+                                                             : std::nullopt;
+    }
+    std::unique_ptr<kiln::backend::Module> load(const kiln::backend::Binary&,
+                                                const std::string&) override {
+      return std::make_unique<Module>();
+    }
+  };
+
+  Hook onCompile_;
+};
+
+/// The source numbered `number`.
+inline kiln::Source numbered(int number) { return {"n", std::to_string(number)}; }
+
+}  // namespace test
