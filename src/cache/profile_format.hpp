@@ -24,7 +24,7 @@ struct Frame {
 
 struct Build {
   backend::Recipe recipe;  ///< Each file's text is the hexadecimal hash of the real one.
-  std::map<std::string, Digest> files;  ///< What was read from its include folders, by path.
+  std::map<std::string, Digest> files;  ///< In its include folders, by path. Zero if it was absent.
 };
 
 /// What a profile starts with. It may come again between frames, so profiles can be joined.

@@ -6,7 +6,6 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "compile/profile.hpp"
-#include "compile/recipe.hpp"
 #include "runtime/access.hpp"
 #include "runtime/engine_state.hpp"
 #include "support/fail.hpp"
@@ -24,12 +23,6 @@ struct BundleJob {
   std::string target;
 };
 
-bool isPortable(const Profile& profile, const Profile::Build& build) {
-  return std::ranges::any_of(profile.recipe(build).sources, [](const backend::File& source) {
-    return contains(source.text, portableHeader().name);
-  });
-}
-
 std::vector<BundleJob> jobsFor(EngineState& engine, const Profile& profile,
                                const std::vector<std::string>& targets) {
   std::vector<BundleJob> jobs;
@@ -45,13 +38,10 @@ std::vector<BundleJob> jobsFor(EngineState& engine, const Profile& profile,
     const std::string name = backend->name();
     const auto isOwn = [&](const Profile::Build& build) { return build.recipe.backend == name; };
     const bool hasOwn = std::ranges::any_of(profile.builds(), isOwn);
-    const std::size_t before = jobs.size();
+
     for (const Profile::Build& build : profile.builds()) {
-      if (hasOwn ? isOwn(build) : isPortable(profile, build))
-        jobs.push_back({&build, backend, target});
+      if (!hasOwn || isOwn(build)) jobs.push_back({&build, backend, target});
     }
-    if (jobs.size() == before)
-      fail(ErrorCode::notFound, "the profile has no build for {}, and no portable one", name);
   }
   return jobs;
 }
@@ -92,6 +82,7 @@ Config forBundling(Config config) {
   config.bundles.clear();
   config.preload.clear();
   config.record.clear();
+  config.remote.clear();
   config.dumpDir.clear();
   return config;
 }

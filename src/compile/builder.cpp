@@ -72,7 +72,17 @@ Built Builder::obtain(const Plan& plan, std::span<const Digest> refused) {
 
   Search search{plan, refused};
   bool joined = false;
-  Built built = flights_.run(flight.digest(), joined, [&] { return lookUpOrCompile(search); });
+  Built built;
+  do {
+    built = flights_.run(flight.digest(), joined, [&] {
+      Built own = lookUpOrCompile(search);
+      own.isEarly = plan.isEarly;
+      if (own.isEarly && !own.untracked.empty())
+        throw Cancelled{};  // It could not be checked later.
+      return own;
+    });
+  } while (!caches_.stillHolds(plan, built));
+  built.isEarly = plan.isEarly;
   if (joined) built.origin = Origin::memory;
   if (built.untracked.empty()) caches_.noteUse(plan, built.entry);
   ++byOrigin_.at(static_cast<std::size_t>(built.origin));
@@ -184,7 +194,8 @@ Built Builder::compile(const Search& search, WorkerPool::Seat& seat, RemoteStore
   }
   const auto time = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
 
-  const auto dependencies = caches_.headers.record(recipe, output, plan.roots(), wallStart);
+  const auto dependencies =
+      caches_.headersFor(plan).record(recipe, output, plan.roots(), wallStart);
   auto entry = std::make_shared<const Entry>(output.binary, dependencies,
                                              Provenance{plan.description, output.log, time});
   if (output.untracked.empty()) {
@@ -223,7 +234,7 @@ std::string Builder::dump(const Plan& plan, const backend::Binary& binary) {
 }
 
 void Builder::refresh() {
-  caches_.headers.forget();
+  caches_.forgetHeaders();
   compiles_.stopIdleWorkers();
 }
 

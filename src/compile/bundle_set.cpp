@@ -13,8 +13,7 @@ std::optional<int> rankTarget(const backend::Device* device, std::string_view ow
   return device != nullptr ? device->rank(target) : std::nullopt;
 }
 
-BundleSet::BundleSet(const Config& config, Log& log, HeaderTracker& headers)
-    : log_(log), headers_(headers) {
+BundleSet::BundleSet(const Config& config, Log& log) : log_(log) {
   for (const auto& path : config.bundles) {
     const auto added = attempt([&] { add(std::make_shared<const Bundle>(path.native())); });
     if (!added) log_.warnOnce(path, "KILN_BUNDLE: {}", added.status().message());
@@ -42,12 +41,13 @@ std::shared_ptr<const BundleSet::Bundles> BundleSet::all() {
   return bundles_;
 }
 
-std::optional<Entry> BundleSet::find(const Plan& plan, const EntryFilter& isAllowed,
+std::optional<Entry> BundleSet::find(const Plan& plan, HeaderTracker& headers,
+                                     const EntryFilter& isAllowed,
                                      std::optional<std::string>& whyNot) {
   const auto bundles = all();
   for (const auto& bundle : *bundles) {
     try {
-      if (auto entry = findIn(*bundle, plan, isAllowed, whyNot)) return entry;
+      if (auto entry = findIn(*bundle, plan, headers, isAllowed, whyNot)) return entry;
     } catch (const Error& error) {
       whyNot = error.what();
       log_.warnOnce(bundle->name(), "going on without a bundled kernel: {}", error.what());
@@ -57,7 +57,7 @@ std::optional<Entry> BundleSet::find(const Plan& plan, const EntryFilter& isAllo
 }
 
 std::optional<Entry> BundleSet::findIn(const Bundle& bundle, const Plan& plan,
-                                       const EntryFilter& isAllowed,
+                                       HeaderTracker& headers, const EntryFilter& isAllowed,
                                        std::optional<std::string>& whyNot) {
   std::map<std::pair<int, std::uint32_t>, std::vector<Bundle::Slot>, std::greater<>> byTarget;
   std::string otherTargets;
@@ -76,23 +76,25 @@ std::optional<Entry> BundleSet::findIn(const Bundle& bundle, const Plan& plan,
   for (const auto& [rank, slots] : byTarget) {
     std::vector<Entry> entries;
     for (const Bundle::Slot& slot : slots) entries.push_back(bundle.entry(slot));
-    if (auto entry = chooseByHeaders(std::move(entries), plan, whyNot); entry && isAllowed(*entry))
+    if (auto entry = chooseByHeaders(std::move(entries), plan, headers, whyNot);
+        entry && isAllowed(*entry))
       return entry;
   }
   return std::nullopt;
 }
 
 std::optional<Entry> BundleSet::chooseByHeaders(std::vector<Entry> entries, const Plan& plan,
+                                                HeaderTracker& headers,
                                                 std::optional<std::string>& whyNot) {
   std::erase_if(entries, [&](const Entry& entry) {
     auto change =
-        headers_.findChange(entry, plan.roots(), HeaderTracker::Strictness::missingAllowed);
+        headers.findChange(entry, plan.roots(), HeaderTracker::Strictness::missingAllowed);
     if (change) whyNot = "a bundle has it, but " + *change;
     return change.has_value();
   });
   if (entries.size() > 1) {
     std::erase_if(entries, [&](const Entry& entry) {
-      return headers_.findChange(entry, plan.roots()).has_value();
+      return headers.findChange(entry, plan.roots()).has_value();
     });
     if (entries.empty())
       whyNot =

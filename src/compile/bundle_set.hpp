@@ -13,7 +13,7 @@ class BundleSet {
   using Bundles = std::vector<std::shared_ptr<const Bundle>>;
 
   /// Opens the bundles that the settings name, and warns of those that it cannot.
-  BundleSet(const Config& config, Log& log, HeaderTracker& headers);
+  BundleSet(const Config& config, Log& log);
 
   /// Adds `bundle` after the others, unless it is among them.
   void add(std::shared_ptr<const Bundle> bundle);
@@ -21,17 +21,19 @@ class BundleSet {
 
   /// The entry for `plan` from the first bundle that has one, for the best target there. If there
   /// is none, but one came close, `whyNot` says why. Damage costs one warning, and is a miss.
-  std::optional<Entry> find(const Plan& plan, const EntryFilter& isAllowed,
+  std::optional<Entry> find(const Plan& plan, HeaderTracker& headers, const EntryFilter& isAllowed,
                             std::optional<std::string>& whyNot);
 
  private:
-  std::optional<Entry> findIn(const Bundle& bundle, const Plan& plan, const EntryFilter& isAllowed,
-                              std::optional<std::string>& whyNot);
-  std::optional<Entry> chooseByHeaders(std::vector<Entry> entries, const Plan& plan,
-                                       std::optional<std::string>& whyNot);
+  static std::optional<Entry> findIn(const Bundle& bundle, const Plan& plan, HeaderTracker& headers,
+                                     const EntryFilter& isAllowed,
+                                     std::optional<std::string>& whyNot);
+  static std::optional<Entry> chooseByHeaders(std::vector<Entry> entries, const Plan& plan,
+                                              HeaderTracker& headers,
+                                              std::optional<std::string>& whyNot);
 
   Log& log_;
-  HeaderTracker& headers_;
+
   Mutex mutex_;
   std::shared_ptr<const Bundles> bundles_ = std::make_shared<const Bundles>();
 };

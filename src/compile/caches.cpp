@@ -20,13 +20,26 @@ Built foundIn(Origin origin, Entry&& entry) {
 }  // namespace
 
 Caches::Caches(const Config& config, Log& log)
-    : bundles(config, log, headers), disk(config, log), remote(config, log), log_(log) {}
+    : bundles(config, log), disk(config, log), remote(config, log), log_(log) {}
 
 bool Caches::isCurrent(Search& search, const Entry& entry) {
   if (!isAllowed(search, entry)) return false;
-  auto change = headers.findChange(entry, search.plan.roots());
+  auto change = headersFor(search.plan).findChange(entry, search.plan.roots());
   if (change && !search.stale) search.stale = change;
   return !change;
+}
+
+bool Caches::stillHolds(const Plan& plan, const Built& built) {
+  using Strictness = HeaderTracker::Strictness;
+  return !built.isEarly || plan.isEarly ||
+         !headers_.findChange(
+             *built.entry, plan.roots(),
+             built.origin == Origin::bundle ? Strictness::missingAllowed : Strictness::exact);
+}
+
+void Caches::forgetHeaders() {
+  headers_.forget();
+  earlyHeaders_.forget();
 }
 
 Built Caches::findLocal(Search& search) {
@@ -34,7 +47,8 @@ Built Caches::findLocal(Search& search) {
   if (auto entry = recent_.find(plan.key); entry && isCurrent(search, *entry))
     return {std::move(entry), Origin::memory, {}};
   if (auto entry = bundles.find(
-          plan, [&](const Entry& e) { return isAllowed(search, e); }, search.stale)) {
+          plan, headersFor(plan), [&](const Entry& e) { return isAllowed(search, e); },
+          search.stale)) {
     return foundIn(Origin::bundle, std::move(*entry));
   }
   // Every other key names a compiler.

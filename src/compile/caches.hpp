@@ -32,12 +32,17 @@ class Caches {
   void store(const Search& search, const std::shared_ptr<const Entry>& entry,
              RemoteStore::Lease lease = {});
 
+  /// What is read for an early plan is kept apart, so that the program's own request reads it anew.
+  HeaderTracker& headersFor(const Plan& plan) { return plan.isEarly ? earlyHeaders_ : headers_; }
+  /// Whether `built`, which may be an early plan's, is right for `plan`.
+  bool stillHolds(const Plan& plan, const Built& built);
+  void forgetHeaders();
+
   /// Remembers `entry` for exportUsed().
   void noteUse(const Plan& plan, const std::shared_ptr<const Entry>& entry);
   /// A bundle of the entries that were used. It warns of those that no store has any more.
   std::string exportUsed();
 
-  HeaderTracker headers;
   BundleSet bundles;
   DiskStore disk;
   RemoteStore remote;
@@ -54,6 +59,8 @@ class Caches {
   std::optional<Entry> findAgain(const Used& used);
 
   Log& log_;
+  HeaderTracker headers_;
+  HeaderTracker earlyHeaders_;
   MemoryStore recent_;
   Mutex mutex_;
   std::unordered_map<Digest, Used> used_;  // By local key.

@@ -79,16 +79,25 @@ HeaderTracker::Contents HeaderTracker::recall(const std::string& path, bool isPr
   return contents;
 }
 
-// With `gone` missing from its own folder, a compiler would take one of that name from a later one.
+// With `gone` missing, a compiler would take a file of that name from another folder. A header
+// beside it may have named it by any end of its path.
 std::optional<std::string> HeaderTracker::findReplacement(const Dependency& gone,
-                                                          IncludeRoots roots) {
-  if (gone.base != Base::includeDir) return std::nullopt;
-  for (const auto dirs : {roots.recipe.subspan(gone.index + 1), roots.compiler}) {
-    for (const std::string& dir : dirs) {
-      const std::string path = dir + '/' + gone.name;
-      const auto now = attempt([&] { return recall(path, false); });
-      if (!now || *now) return now && **now == gone.hash ? std::nullopt : std::optional(path);
+                                                          IncludeRoots roots,
+                                                          const std::vector<Dependency>& all) {
+  const auto isRead = [&](Digest hash) {
+    return std::ranges::count(all, hash, &Dependency::hash) != 0;
+  };
+  for (std::size_t start = 0; gone.base == Base::includeDir;) {
+    for (const auto dirs :
+         {roots.recipe, start == 0 ? roots.compiler : decltype(roots.compiler)()}) {
+      for (const std::string& dir : dirs) {
+        const std::string path = dir + '/' + gone.name.substr(start);
+        const auto now = attempt([&] { return recall(path, false); });
+        if (!now || (*now && !isRead(**now))) return path;
+      }
     }
+    start = gone.name.find('/', start) + 1;
+    if (start == 0) break;
   }
   return std::nullopt;
 }
@@ -96,7 +105,8 @@ std::optional<std::string> HeaderTracker::findReplacement(const Dependency& gone
 HeaderTracker::Verdict HeaderTracker::judge(const Entry& entry, IncludeRoots roots,
                                             Strictness strictness) {
   const bool lenient = strictness == Strictness::missingAllowed;
-  for (const Dependency& file : entry.dependencies()) {
+  const std::vector<Dependency> files = entry.dependencies();
+  for (const Dependency& file : files) {
     const bool isProgram = file.kind == Kind::program;
     if (isProgram && lenient) continue;
     const std::string path = resolve(file, roots);
@@ -108,7 +118,7 @@ HeaderTracker::Verdict HeaderTracker::judge(const Entry& entry, IncludeRoots roo
       if (*now) return fmt::format("{} {} is new, and would be found", what, path);
     } else if (!*now) {
       if (!lenient) return fmt::format("{} {} is gone", what, path);
-      if (auto other = findReplacement(file, roots))
+      if (auto other = findReplacement(file, roots, files))
         return fmt::format("the header {} would be found, and differs", *other);
     } else if (**now != file.hash) {
       return fmt::format("{} {} has changed", what, path);

@@ -46,7 +46,8 @@ class HeaderTracker {
   using Contents = std::optional<Digest>;  // Nothing for an absent file.
 
   Verdict judge(const Entry& entry, IncludeRoots roots, Strictness strictness);
-  std::optional<std::string> findReplacement(const Dependency& gone, IncludeRoots roots);
+  std::optional<std::string> findReplacement(const Dependency& gone, IncludeRoots roots,
+                                             const std::vector<Dependency>& all);
   Contents recall(const std::string& path, bool isProgram);
 
   Mutex mutex_;

@@ -25,6 +25,9 @@ struct Plan {
   /// The recipe before its compiler rewrote it, if a profile is being recorded.
   std::optional<backend::Recipe> asked;
 
+  /// Whether the program has yet to ask for it, and so may still be writing its headers.
+  bool isEarly = false;
+
   /// Sets the keys from the description and the recipe.
   void hash();
   [[nodiscard]] IncludeRoots roots() const { return {recipe.includeDirs, toolchain->includeDirs}; }
@@ -35,6 +38,7 @@ struct Built {
   std::shared_ptr<const Entry> entry;
   Origin origin = Origin::compiled;
   std::string untracked;  ///< Why it must not be stored, if it must not.
+  bool isEarly = false;   ///< As the plan that it was obtained for.
 };
 
 /// `compiled`, `memory`, `disk`, `bundle` or `remote`.

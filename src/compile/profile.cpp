@@ -93,14 +93,15 @@ backend::Recipe Profile::recipe(const Build& build) const {
 }
 
 bool Profile::hasFolders(const Build& build) {
-  return std::ranges::all_of(
-      build.files, [](const auto& file) { return statusOf(parentOf(file.first)).has_value(); });
+  return std::ranges::all_of(build.files, [](const auto& file) {
+    return file.second == Digest{} || statusOf(parentOf(file.first));
+  });
 }
 
 bool Profile::hasFiles(const Build& build) {
   return std::ranges::all_of(build.files, [](const auto& file) {
     const auto text = attempt([&] { return readFileIfThere(file.first, limits::sourceBytes); });
-    return text && *text && Digest::of(**text) == file.second;
+    return text && (*text ? Digest::of(**text) : Digest{}) == file.second;
   });
 }
 
@@ -112,8 +113,10 @@ backend::Recipe Profile::selfContained(const Build& build) const {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<TempDir>& copy = copies_[tree.digest()];
   if (!copy) {
-    auto folder = std::make_unique<TempDir>();
+    // By the same name each time if it can be, since __FILE__ puts the path into a binary.
+    auto folder = std::make_unique<TempDir>(tree.digest());
     for (const auto& [path, hash] : build.files) {
+      if (hash == Digest{}) continue;
       makeDirs(parentOf(folder->path() + path));
       writeFileAtomically(folder->path() + path, text(hash.hex()));
     }

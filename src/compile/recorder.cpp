@@ -49,6 +49,9 @@ void Recorder::catchUp(Known& known, const FileLock& file) const {
   known.size += whole;
   if (whole != 0)
     known.tail = bytes.substr(whole - std::min(whole, tailBytes), std::min(whole, tailBytes));
+  if (bytes.find(profile::header(), whole + 1) != std::string::npos) {
+    fail(ErrorCode::damagedData, "the record at byte {} is cut short", known.size);
+  }
   // Under the lock, an incomplete frame is one whose writer died or ran out of space.
   if (whole != bytes.size() && file.state() == FileLock::State::held &&
       ftruncate(file.fd().get(), static_cast<off_t>(known.size)) != 0) {
@@ -61,7 +64,9 @@ void Recorder::append(const std::function<std::string(const Known&)>& framesToAd
     Known& known = known_.get();
     const std::lock_guard lock(known.mutex);
     makeDirs(parentOf(path_));
-    const FileLock file(path_, 0666, FileLock::Keep::file, std::chrono::seconds(2));
+    const FileLock file(path_, 0666, FileLock::Keep::file,
+                        std::chrono::seconds(known.lockIsStuck ? 0 : 2));
+    known.lockIsStuck = file.state() == FileLock::State::busy;
     if (!file.fd()) failErrno("write", path_);
     catchUp(known, file);
     const std::string frames = framesToAdd(known);
@@ -91,10 +96,9 @@ void Recorder::addBuild(const backend::Recipe& recipe, const Entry& entry) {
     }
     for (const Dependency& file :
          recipe.includeDirs.empty() ? std::vector<Dependency>() : entry.dependencies()) {
-      if (file.base != Dependency::Base::includeDir || file.kind != backend::FileUse::Kind::read)
-        continue;
+      if (file.base != Dependency::Base::includeDir) continue;
       const std::string path = recipe.includeDirs.at(file.index) + '/' + file.name;
-      if (!known.bodies.contains(file.hash)) {
+      if (file.kind == backend::FileUse::Kind::read && !known.bodies.contains(file.hash)) {
         const auto text = readFileIfThere(path, limits::sourceBytes);
         if (!text || Digest::of(*text) != file.hash) continue;  // A bundle serves without it.
         addText(*text);

@@ -27,6 +27,7 @@ class Recorder {
   struct Known {
     std::mutex mutex;
     std::unordered_map<Digest, Digest> bodies;  // The hash of the last body, by id.
+    bool lockIsStuck = false;
     std::uint64_t size = 0;
     std::string tail;  // Shows whether it is still the same file.
   };

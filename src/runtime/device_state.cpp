@@ -37,7 +37,7 @@ Miss DeviceState::describe(Digest key, std::string_view name, const SourceList& 
 std::shared_ptr<ModuleState> DeviceState::load(const Plan& plan, const Built& built) {
   const Trace::Span span(services->trace, "load", plan.label);
   ModuleSource source{built.entry, built.origin, built.entry->binary(),
-                      abbreviate(plan.description.sources.back().name)};
+                      abbreviate(plan.description.sources.back().name), plan.isEarly};
   const std::string dumpedAt = services->builder.dump(plan, source.binary);
   const ExitDelay delay;
   services->builder.compiles().throwIfCancelled();
@@ -106,6 +106,15 @@ std::shared_ptr<ModuleState> DeviceState::moduleFor(const Plan& plan) {
     modules_[key] = module;
     return module;
   });
+  if (const ModuleSource& source = result->source();
+      source.isEarly &&
+      !services->builder.caches().stillHolds(plan, {source.entry, source.origin, {}, true})) {
+    Lock lock(mutex_);
+    if (!modules_[key].owner_before(result) && !result.owner_before(modules_[key]))
+      modules_.erase(key);
+    lock.unlock();
+    return moduleFor(plan);
+  }
   if (joined || wasLoaded) services->countMemoryHit(ownShard());
   return result;
 }

@@ -26,6 +26,7 @@ struct ModuleSource {
   Origin origin = Origin::memory;
   backend::Binary binary;  ///< Its code is dropped after loading if `entry` has it too.
   std::string label;
+  bool isEarly = false;  ///< See Plan::isEarly.
 };
 
 /// Throws an Error that says that `binary` lacks the kernel `name`, and lists those that it has.

@@ -49,8 +49,9 @@ void preloadBuild(Preload& preload, DeviceState& device, const Profile& profile,
                   const Profile::Build& build) {
   // If the folders have moved, the program will name others, and finds the entry on disk.
   const bool asRecorded = Profile::hasFolders(build);
-  const Plan plan = device.plan(device.services->toolchain(device.backend),
-                                asRecorded ? profile.recipe(build) : profile.selfContained(build));
+  Plan plan = device.plan(device.services->toolchain(device.backend),
+                          asRecorded ? profile.recipe(build) : profile.selfContained(build));
+  plan.isEarly = true;
   if (asRecorded && preload.takeRoom(device))
     device.keepLoaded(plan);
   else
@@ -62,9 +63,11 @@ void preloadBundled(Preload& preload, DeviceState& device, const Bundle& bundle,
   Description stored = bundle.entry(slot).provenance().description;
   // Its headers can be checked only against folders that the program has yet to name.
   if (stored.includeDirs != 0 || stored.sources.empty() || !preload.takeRoom(device)) return;
-  device.keepLoaded(Builder::planOf(device.services->toolchain(device.backend),
-                                    device.context->info.target, std::move(stored),
-                                    device.context->device.get()));
+  Plan plan =
+      Builder::planOf(device.services->toolchain(device.backend), device.context->info.target,
+                      std::move(stored), device.context->device.get());
+  plan.isEarly = true;
+  device.keepLoaded(plan);
 }
 
 }  // namespace

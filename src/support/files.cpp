@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -210,7 +211,21 @@ std::uint64_t uniqueNumber() {
   return static_cast<std::uint64_t>(now) ^ (static_cast<std::uint64_t>(gettid()) << 40U);
 }
 
-TempDir::TempDir(const std::string& parent) : generation_(forkGeneration()) {
+TempDir::TempDir(const std::string& parent) : generation_(forkGeneration()) { makeUnique(parent); }
+
+TempDir::TempDir(Digest name) : path_("/tmp/kiln-" + name.hex()), generation_(forkGeneration()) {
+  mkdir(path_.c_str(), 0700);
+  lock_ = Fd::open(path_, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  FileStatus status{};
+  if (!lock_ || flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 || fstat(lock_.get(), &status) != 0 ||
+      status.st_uid != geteuid() || (status.st_mode & 077U) != 0 || status.st_nlink == 0) {
+    lock_ = {};
+    makeUnique({});
+  }
+  for (const std::string& leftOver : listDir(path_)) removeTree(path_ + '/' + leftOver);
+}
+
+void TempDir::makeUnique(const std::string& parent) {
   for (const std::string& candidate : {parent, environment("TMPDIR"), std::string("/tmp"),
                                        std::string("/var/tmp"), std::string("/dev/shm")}) {
     if (candidate.empty()) continue;

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <kiln/digest.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -98,6 +99,8 @@ class TempDir {
  public:
   /// Makes it in `parent`, or else in the first of the system's temporary folders that works.
   explicit TempDir(const std::string& parent = {});
+  /// Makes the folder that `name` stands for in /tmp, or if that is in use, any other.
+  explicit TempDir(Digest name);
   TempDir(const TempDir&) = delete;
   TempDir& operator=(const TempDir&) = delete;
   ~TempDir();
@@ -105,8 +108,11 @@ class TempDir {
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
  private:
+  void makeUnique(const std::string& parent);
+
   std::string path_;
   unsigned generation_;
+  Fd lock_;
 };
 
 /// Removes a folder with its contents, as far as it can.

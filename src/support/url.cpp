@@ -52,6 +52,8 @@ RemoteUrl::RemoteUrl(std::string_view setting, std::string_view text) {
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
     require(scheme != Scheme::s3,
             "S3's credentials come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    require(scheme == Scheme::redis || text.find_first_of("/?") > at,
+            "write an @ after the host as %40, and a / or ? in a password as %2F or %3F");
     std::string_view account = text.substr(0, at);
     std::string_view secret = cutFrom(account, ':');
     if (!consume(secret, ":") && scheme == Scheme::redis) std::swap(account, secret);

@@ -129,6 +129,30 @@ TEST_F(Bundles, AHeaderMayBeMissingButNotDifferent) {
   EXPECT_EQ(valueWith(withBundle(), {a, b}), 3);
 }
 
+TEST_F(Bundles, AreBuiltFromTheHeadersLastRecordedWhateverIsThereNow) {
+  const fs::path a = scratch / "a";
+  const fs::path b = scratch / "b";
+  config.record = profile;
+  writeFile(a / "value.h", "#define VALUE 1\n");
+  ASSERT_EQ(valueWith(machine(), {a, b}), 1);
+  fs::remove(a / "value.h");
+  writeFile(b / "value.h", "#include \"sub/outer.h\"\nconst char* where = __FILE__;\n");
+  writeFile(b / "sub/outer.h", "#include \"inner.h\"\n");
+  writeFile(b / "sub/inner.h", "#define VALUE 2\n");
+  ASSERT_EQ(valueWith(machine(), {a, b}), 2);
+  writeFile(a / "value.h", "#define VALUE 9\n");
+  ASSERT_EQ(create().err, "");
+  const std::string first = readFile(bundle);
+  create();
+  EXPECT_TRUE(readFile(bundle) == first);
+  EXPECT_EQ(valueWith(withBundle(), {scratch / "none", scratch / "neither"}), 2);
+
+  fs::remove(a / "value.h");
+  fs::remove(b / "sub/inner.h");
+  writeFile(a / "inner.h", "#define VALUE 3\n");
+  EXPECT_EQ(valueWith(withBundle(), {a, b}), 3);
+}
+
 TEST_F(Bundles, BuildsThatOnlyMissingHeadersTellApartAreNotGuessedAt) {
   config.record = profile;
   for (const int value : {1, 2}) {
@@ -200,7 +224,7 @@ TEST_F(Bundles, AFailedBuildLeavesTheOldFile) {
   EXPECT_EQ(failed.status, 1);
   EXPECT_THAT(failed.err,
               testing::AllOf(HasSubstr("too narrow"), HasSubstr("1 of 2 builds failed")));
-  EXPECT_THAT(create({"--target", "opencl:any"}).err, HasSubstr("no build for opencl"));
+  EXPECT_EQ(create({"--target", "opencl:any"}).status, 1);
   EXPECT_EQ(readFile(bundle), "old");
   EXPECT_THAT(create({"--target", "host:x86-64", "--keep-going"}).out, HasSubstr("1 entries"));
   EXPECT_EQ(runBuilt({"kiln", "bundle", "create", profile, "--from", profile}).status, 2);

@@ -112,6 +112,17 @@ TEST_F(Profiles, KeepTheLatestTextOfAHeaderAndWorkWhereItsFolderHasMoved) {
   EXPECT_EQ(engine.stats().compiles, 1);
 }
 
+TEST_F(Profiles, AHeaderThatIsWrittenAfterThePreloadCounts) {
+  const kiln::Source source = portable("#include \"value.h\"\n" + fillText);
+  config.record = profile;
+  for (const int value : {1, 2, 2}) {
+    const kiln::Engine engine = machine();
+    if (value != 1) engine.device("host").preload(profile).wait();
+    writeFile(scratch / "value.h", fmt::format("#define VALUE {}\n", value));
+    EXPECT_EQ(valueOf(engine.device("host"), source, {kiln::includeDir(scratch.path())}), value);
+  }
+}
+
 TEST_F(Profiles, AKernelThatIsAskedForGoesFirst) {
   recordEchoes(0, 20);
   config.jobs = 1;
@@ -165,6 +176,12 @@ TEST_F(Profiles, RecordingMendsACutEndAndLeavesAnyOtherFileAlone) {
   writeFile(profile, readFile(profile) + readFile(profile));
   EXPECT_EQ(countEchoes(), 3);
   EXPECT_THAT(logged(), IsEmpty());
+
+  const std::string joined = readFile(profile).substr(0, 42) + readFile(profile).substr(0, 16);
+  writeFile(profile, joined);
+  recordEchoes(0, 1);
+  EXPECT_EQ(readFile(profile), joined);
+  EXPECT_THAT(logged(), ElementsAre(HasSubstr("cut short")));
 
   writeFile(profile, "my notes");
   recordEchoes(0, 2);

@@ -272,8 +272,8 @@ TEST_F(Remotes, NoSecretReachesALog) {
   const std::string host = redis.url("").substr(3);
   for (const std::string& remote :
        {"redis://:hunter2@" + host, "redis://hunter2@" + host, "redis://u:1/hunter2@" + host,
-        http.url("http") + "/hunter2?token=hunter2", std::string("s3://bucket"),
-        std::string("redis://:hunter2"), std::string("hunter2"),
+        http.url("http") + "/hunter2?token=hunter2", http.url("http") + "/?token=a@hunter2",
+        std::string("s3://bucket"), std::string("redis://:hunter2"), std::string("hunter2"),
         std::string("s3://id:hunter2@bucket"), "redis://" + host + "/hunter2"}) {
     const Ended ended = probe(remote, {{"KILN_LOG", "trace"},
                                        {"KILN_REMOTE_SECRET", "hunter2"},

@@ -24,9 +24,14 @@ struct Curl {
     library.require(start, "curl_global_init");
     library.require(open, "curl_easy_init");
     library.require(close, "curl_easy_cleanup");
-    library.require(reset, "curl_easy_reset");
+    library.require(openPool, "curl_multi_init");
+    library.require(closePool, "curl_multi_cleanup");
+    library.require(add, "curl_multi_add_handle");
+    library.require(remove, "curl_multi_remove_handle");
+    library.require(wait, "curl_multi_poll");
+    library.require(outcome, "curl_multi_info_read");
     library.require(set, "curl_easy_setopt");
-    library.require(perform, "curl_easy_perform");
+    library.require(perform, "curl_multi_perform");
     library.require(info, "curl_easy_getinfo");
     library.require(describe, "curl_easy_strerror");
     library.require(append, "curl_slist_append");
@@ -45,9 +50,14 @@ struct Curl {
 
   decltype(&curl_easy_init) open = nullptr;
   decltype(&curl_easy_cleanup) close = nullptr;
-  decltype(&curl_easy_reset) reset = nullptr;
+  decltype(&curl_multi_init) openPool = nullptr;
+  decltype(&curl_multi_cleanup) closePool = nullptr;
+  decltype(&curl_multi_add_handle) add = nullptr;
+  decltype(&curl_multi_remove_handle) remove = nullptr;
+  decltype(&curl_multi_poll) wait = nullptr;
+  decltype(&curl_multi_info_read) outcome = nullptr;
   decltype(&curl_easy_setopt) set = nullptr;
-  decltype(&curl_easy_perform) perform = nullptr;
+  decltype(&curl_multi_perform) perform = nullptr;
   decltype(&curl_easy_getinfo) info = nullptr;
   decltype(&curl_easy_strerror) describe = nullptr;
   decltype(&curl_slist_append) append = nullptr;
@@ -58,6 +68,25 @@ struct FreeCurl {
   void operator()(CURL* handle) const { Curl::get().close(handle); }
   void operator()(curl_slist* list) const { Curl::get().freeList(list); }
 };
+
+// A pool keeps the connection between requests.
+struct FreePool {
+  void operator()(CURLM* pool) const { Curl::get().closePool(pool); }
+};
+
+// In short waits, so that a stalled server cannot hold up the process's exit.
+CURLcode transfer(CURLM* pool, CURL* request) {
+  const Curl& curl = Curl::get();
+  int count = 1;
+  for (CURLMcode state = curl.add(pool, request); state == CURLM_OK && !isExiting();
+       state = curl.wait(pool, nullptr, 0, 50, nullptr)) {
+    if (curl.perform(pool, &count) != CURLM_OK || count == 0) break;
+  }
+  const CURLMsg* ended = curl.outcome(pool, &count);
+  const CURLcode result = ended != nullptr ? ended->data.result : CURLE_ABORTED_BY_CALLBACK;
+  curl.remove(pool, request);
+  return result;
+}
 
 std::string firstSet(std::initializer_list<const char*> variables) {
   for (const char* name : variables) {
@@ -136,7 +165,7 @@ class HttpTransport final : public Transport {
   }
 
  private:
-  using Connection = std::unique_ptr<CURL, FreeCurl>;
+  using Connection = std::unique_ptr<CURLM, FreePool>;
 
   struct Response {
     long status = 0;
@@ -163,9 +192,7 @@ class HttpTransport final : public Transport {
                ? size
                : 0;
   }
-  static int stopAtExit(void*, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-    return isExiting() ? 1 : 0;
-  }
+
   static curl_socket_t openSocket(void*, curlsocktype, curl_sockaddr* address) {
     const StandardFdGuard guard;
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
@@ -193,10 +220,11 @@ class HttpTransport final : public Transport {
     if (isExiting()) fail(ErrorCode::io, "the program is ending");
     const Curl& curl = Curl::get();
     Connection connection = idle_.take();
-    if (!connection) connection.reset(curl.open());
-    if (!connection) throw std::bad_alloc();
+    if (!connection) connection.reset(curl.openPool());
+    const std::unique_ptr<CURL, FreeCurl> handle(curl.open());
+    if (!connection || !handle) throw std::bad_alloc();
     const auto set = [&](CURLoption option, auto value) {
-      curl.check(curl.set(connection.get(), option, value));
+      curl.check(curl.set(handle.get(), option, value));
     };
 
     Response response;
@@ -209,8 +237,7 @@ class HttpTransport final : public Transport {
     set(CURLOPT_OPENSOCKETFUNCTION, &openSocket);
     set(CURLOPT_WRITEFUNCTION, &receive);
     set(CURLOPT_WRITEDATA, &response.body);
-    set(CURLOPT_XFERINFOFUNCTION, &stopAtExit);
-    set(CURLOPT_NOPROGRESS, 0L);
+
     if (!endpoint_.certificates.empty()) set(CURLOPT_CAINFO, endpoint_.certificates.c_str());
     if (!endpoint_.signer.empty()) set(CURLOPT_AWS_SIGV4, endpoint_.signer.c_str());
     if (!endpoint_.user.empty()) {
@@ -222,9 +249,9 @@ class HttpTransport final : public Transport {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
       set(CURLOPT_POSTFIELDS, body->data());
     }
-    curl.check(curl.perform(connection.get()));
-    curl.check(curl.info(connection.get(), CURLINFO_RESPONSE_CODE, &response.status));
-    curl.reset(connection.get());
+    curl.check(transfer(connection.get(), handle.get()));
+    curl.check(curl.info(handle.get(), CURLINFO_RESPONSE_CODE, &response.status));
+
     idle_.keep(std::move(connection));
     return response;
   }
