@@ -99,6 +99,8 @@ class CudaRows {
         "launch, from a thread with no current context", 500,
         [&] { return check(cuCtxSetCurrent(nullptr)), ours(); }, bare);
     check(cuCtxSetCurrent(kiln::cuda::native(device)));
+    bench_.report.compare("10 operations on 1,000 elements, built and launched", 500,
+                          smallExpression(bench_), bare);
     addGraphRow(kernel);
   }
 
@@ -210,11 +212,13 @@ class CudaRows {
 
 void addCudaRows(Bench& bench) {
   CudaRows rows(bench);
-  rows.addStartRows("small", smallKernels(bench.device, 0, 200), 200);
-  rows.addStartRows("CUB", cubKernels(0, 64), 5);  // Each takes NVRTC more than a second.
-  addDeploymentRows(bench, smallKernels(bench.device, 0, 200));
-  rows.addLaunchRows();
-  rows.addCopyRows();
+  if (bench.wants("start")) {
+    rows.addStartRows("small", smallKernels(bench.device, 0, 200), 200);
+    rows.addStartRows("CUB", cubKernels(0, 64), 5);  // Each takes NVRTC more than a second.
+  }
+  if (bench.wants("deployment")) addDeploymentRows(bench, smallKernels(bench.device, 0, 200));
+  if (bench.wants("launch")) rows.addLaunchRows();
+  if (bench.wants("copy")) rows.addCopyRows();
 }
 
 }  // namespace bench

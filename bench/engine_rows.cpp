@@ -47,6 +47,14 @@ Workload smallKernels(const kiln::Device& device, int first, int count) {
   return kernels;
 }
 
+std::string outputOf(const std::string& command) {
+  std::FILE* pipe = popen(command.c_str(), "re");
+  std::string output;
+  for (int c = 0; pipe != nullptr && (c = std::fgetc(pipe)) != EOF;) output += static_cast<char>(c);
+  if (pipe == nullptr || pclose(pipe) != 0) throw std::runtime_error("this failed: " + command);
+  return output;
+}
+
 Bench::Bench(Report& rows, const kiln::Device& on, fs::path scratch)
     : report(rows),
       device(on),

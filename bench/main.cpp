@@ -13,7 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void measure(const std::vector<std::string>& only, const fs::path& folder, bench::Report& report) {
+void measure(const std::vector<std::string>& only, const std::set<std::string>& groups,
+             const fs::path& folder, bench::Report& report) {
   const auto wanted = [&](const std::string& id) {
     return only.empty() || std::ranges::count(only, id) != 0;
   };
@@ -25,13 +26,17 @@ void measure(const std::vector<std::string>& only, const fs::path& folder, bench
     if (!wanted(info.id)) continue;
     report.begin(fmt::format("{}, {}, {} cores", info.id, info.name, engine.config().jobs));
     bench::Bench rows(report, engine.device(info.id), folder);
+    rows.groups = groups;
 #ifdef KILN_WITH_CUDA
     if (info.backend == "cuda") bench::addCudaRows(rows);
 #endif
 #ifdef KILN_WITH_OPENCL
-    if (info.backend == "opencl") bench::addOpenClRows(rows);
+    if (info.backend == "opencl" && rows.wants("start")) bench::addOpenClRows(rows);
 #endif
-    if (info.backend != "opencl") bench::addMemoryHitRows(rows);  // The row needs templates.
+    if (info.backend != "opencl" && rows.wants("hit"))
+      bench::addMemoryHitRows(rows);  // It needs templates.
+    if (info.isGpu && rows.wants("array")) bench::addGpuArrayRows(rows);
+    if (info.backend == "host" && rows.wants("array")) bench::addHostArrayRows(rows);
   }
   if (wanted("cache")) {
     report.begin("cache");
@@ -44,13 +49,17 @@ void measure(const std::vector<std::string>& only, const fs::path& folder, bench
 int main(int argc, char** argv) try {
   std::string jsonFile = "kiln-bench.json";
   std::vector<std::string> only;
+  std::set<std::string> groups;
   for (int i = 1; i < argc; ++i) {
     if (std::string_view(argv[i]) == "--json" && i + 1 < argc) {
       jsonFile = argv[++i];
+    } else if (std::string_view(argv[i]) == "--rows" && i + 1 < argc) {
+      groups.insert(argv[++i]);
     } else if (argv[i][0] != '-') {
       only.emplace_back(argv[i]);
     } else {
-      std::cerr << "Usage: kiln-bench [--json FILE] [DEVICE | cache]...\n";
+      std::cerr << "Usage: kiln-bench [--json FILE] [--rows GROUP]... [DEVICE | cache]...\n"
+                   "The groups are start, deployment, launch, copy, hit and array.\n";
       return 2;
     }
   }
@@ -63,7 +72,8 @@ int main(int argc, char** argv) try {
   // NOLINTEND(concurrency-mt-unsafe)
 
   bench::Report report;
-  const kiln::Status status = kiln::attempt([&] { measure(only, folder, report); }).status();
+  const kiln::Status status =
+      kiln::attempt([&] { measure(only, groups, folder, report); }).status();
   fs::remove_all(folder);
   status.throwIfFailed();
   if (!(std::ofstream(jsonFile) << report.json()).flush())

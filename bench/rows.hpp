@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <kiln/kiln.hpp>
+#include <set>
 
 #include "report.hpp"
 
@@ -12,6 +14,9 @@ using Workload = std::vector<kiln::Source>;
 
 /// `y[i] = a * sin(x[i]) + exp(y[i]) + C`, with the constants from `first` on.
 Workload smallKernels(const kiln::Device& device, int first, int count);
+
+/// What the shell command `command` prints. Throws if it fails.
+std::string outputOf(const std::string& command);
 
 /// A device, with what the rows launch on, and with caches that start empty.
 struct Bench {
@@ -33,6 +38,12 @@ struct Bench {
     return each;
   }
 
+  /// Whether the rows of `group` were asked for.
+  [[nodiscard]] bool wants(const std::string& group) const {
+    return groups.empty() || groups.contains(group);
+  }
+
+  std::set<std::string> groups;
   Report& report;
   kiln::Device device;
   kiln::Stream stream;
@@ -46,6 +57,10 @@ struct Bench {
 void addDeploymentRows(Bench& bench, const Workload& kernels);
 void addMemoryHitRows(Bench& bench);
 void addCacheSizeRow(Report& report, const std::filesystem::path& folder);
+void addGpuArrayRows(Bench& bench);
+void addHostArrayRows(Bench& bench);
+/// A measurement of building and launching an expression of 10 operations on 1,000 elements.
+std::function<double()> smallExpression(Bench& bench);
 void addCudaRows(Bench& bench);
 void addOpenClRows(Bench& bench);
 

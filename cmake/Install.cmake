@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(packageDir "${CMAKE_INSTALL_LIBDIR}/cmake/kiln")
-install(TARGETS kiln kiln-cli EXPORT kiln-targets)
+install(TARGETS kiln kiln-array kiln-cli EXPORT kiln-targets)
 install(TARGETS kiln-worker RUNTIME DESTINATION "${CMAKE_INSTALL_LIBDIR}/kiln")
 install(DIRECTORY include/kiln TYPE INCLUDE)
 install(EXPORT kiln-targets NAMESPACE kiln:: DESTINATION "${packageDir}")

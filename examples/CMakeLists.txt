@@ -1,11 +1,13 @@
 function(kiln_add_example name)
   add_executable(${name} ${ARGN})
   kiln_configure_target(${name})
-  target_link_libraries(${name} PRIVATE kiln-kernels)
+  target_link_libraries(${name} PRIVATE kiln-kernels kiln::array)
 endfunction()
 
 kiln_add_example(kiln-demo demo/main.cpp demo/picture.cpp demo/pipeline.cpp)
 kiln_add_example(example-first-kernel first_kernel.cpp)
+kiln_add_example(example-black-scholes black_scholes.cpp)
+kiln_add_example(example-heat heat.cpp)
 kiln_add_example(example-overlap overlap.cpp)
 kiln_add_example(example-variables variables.cpp)
 

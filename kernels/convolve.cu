@@ -1,4 +1,5 @@
 // Convolves an image of T with a square filter of the given RADIUS. The edge pixels repeat.
+// A thread does ROWS pixels of one column, which share most of what they read.
 #include <kiln/portable.h>
 
 #define SIDE (2 * RADIUS + 1)
@@ -16,14 +17,20 @@ KILN_FUNCTION int inside(int i, int size) { return i < 0 ? 0 : i >= size ? size 
 KILN_KERNEL void convolve(KILN_GLOBAL T* out, KILN_GLOBAL const T* in, int width,
                           int height FILTER_PARAMETER) {
   const int x = kiln_global_id(0);
-  const int y = kiln_global_id(1);
-  if (x >= width || y >= height) return;
-  T sum = 0;
-  for (int j = 0; j < SIDE; ++j) {
+  const int top = kiln_global_id(1) * ROWS;
+  if (x >= width || top >= height) return;
+  T sums[ROWS];
+  for (int row = 0; row < ROWS; ++row) sums[row] = 0;
+#pragma unroll
+  for (int j = 1 - ROWS; j < SIDE; ++j) {
+#pragma unroll
     for (int i = 0; i < SIDE; ++i) {
-      const int from = inside(y + RADIUS - j, height) * width + inside(x + RADIUS - i, width);
-      sum += filter[j * SIDE + i] * in[from];
+      const T pixel = in[inside(top + RADIUS - j, height) * width + inside(x + RADIUS - i, width)];
+#pragma unroll
+      for (int row = 0; row < ROWS; ++row) {
+        if (j + row >= 0 && j + row < SIDE) sums[row] += filter[(j + row) * SIDE + i] * pixel;
+      }
     }
   }
-  out[y * width + x] = sum;
+  for (int row = 0; row < ROWS && top + row < height; ++row) out[(top + row) * width + x] = sums[row];
 }

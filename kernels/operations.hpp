@@ -3,6 +3,7 @@
 // The wrappers that an array library would write around the kernels in this folder. Each fetches
 // its kernel at every call, which a memory hit makes as cheap as keeping it.
 
+#include <bit>
 #include <kiln/kiln.hpp>
 #include <vector>
 
@@ -20,15 +21,11 @@ struct Size {
   int height = 0;
 
   [[nodiscard]] std::size_t pixels() const { return static_cast<std::size_t>(width) * height; }
+  /// The same for sizes with about as many pixels.
+  [[nodiscard]] std::string powerOfTwo() const { return std::to_string(std::bit_ceil(pixels())); }
 };
 
-inline constexpr int tile = 16;
-
 inline int blocksFor(int count, int block) { return count / block + (count % block != 0 ? 1 : 0); }
-
-inline kiln::EnqueueArgs tiled(const kiln::Stream& stream, Size size) {
-  return {stream, {blocksFor(size.width, tile), blocksFor(size.height, tile)}, {tile, tile}};
-}
 
 /// The kernels of an image pipeline on elements of type `T`, for one device.
 template <class T>
@@ -41,14 +38,13 @@ class Operations {
   explicit Operations(kiln::Stream stream)
       : stream_(std::move(stream)), device_(stream_.device()) {}
 
-  /// Starts building all kernels at once.
+  /// Starts building, all at once, the kernels that are not tuned.
   [[nodiscard]] std::vector<kiln::KernelFuture> prefetch() const {
     const auto start = [&](auto name, const auto& source, kiln::List<kiln::Value> arguments,
                            kiln::List<kiln::Option> options) {
       return device_.getKernelAsync(name, source, arguments, options);
     };
-    return {withSaxpy(start), withReduce(start), withTranspose(start), withConvolve(start),
-            withSpread(start)};
+    return {withSaxpy(start), withReduce(start), withSpread(start)};
   }
 
   /// y = a * x + y.
@@ -71,21 +67,54 @@ class Operations {
     return result[0];
   }
 
+  /// Tuned, the first time for each device and class of sizes.
   void transpose(Out out, In in, Size size) {
-    withTranspose(get())(tiled(stream_, size), out, in, size.width, size.height);
+    const auto launch = [&](const kiln::Kernel& kernel, const kiln::Candidate& candidate) {
+      const int tile = candidate.defines.at("TILE");
+      kernel(
+          {stream_, {blocksFor(size.width, tile), blocksFor(size.height, tile)}, candidate.block},
+          out, in, size.width, size.height);
+    };
+    const kiln::Tuned best =
+        kiln::tune(stream_, {.kernel = {"transpose", kernels::transpose, {}, {element()}},
+                             .problemClass = size.powerOfTwo(),
+                             .defines = {{"TILE", {16, 32, 64}}},
+                             .blocks = {{16, 16}, {32, 8}, {32, 4}},
+                             .launch = launch,
+                             .outputs = {out}});
+    launch(best.kernel, best.candidate);
   }
 
-  /// `filter` is a square of filterRadius.
+  /// `filter` is a square of filterRadius. Tuned as transpose() is.
   void convolve(Out out, In in, Size size, In filter) {
-    const kiln::Kernel kernel = withConvolve(get()).on(stream_);
-    if (const kiln::DevPtr constant = kernel.getDevPtr("filter")) {
-      kernel.copyToReadOnly(constant, filter, filter.sizeBytes());
-      kernel(tiled(stream_, size), out, in, size.width, size.height);
-    } else {
-      auto readOnly = stream_.allocate<T>(filter.size());
-      kernel.copyToReadOnly(readOnly, filter, filter.sizeBytes());
-      kernel(tiled(stream_, size), out, in, size.width, size.height, readOnly);
-    }
+    const auto launch = [&](const kiln::Kernel& shared, const kiln::Candidate& candidate) {
+      const kiln::Dim3 threads = candidate.block;
+      const int rows = static_cast<int>(threads.y) * candidate.defines.at("ROWS");
+      const kiln::EnqueueArgs where{
+          stream_,
+          {blocksFor(size.width, static_cast<int>(threads.x)), blocksFor(size.height, rows)},
+          threads};
+      const kiln::Kernel kernel = shared.on(stream_);
+      if (const kiln::DevPtr constant = kernel.getDevPtr("filter")) {
+        kernel.copyToReadOnly(constant, filter, filter.sizeBytes());
+        kernel(where, out, in, size.width, size.height);
+      } else {
+        auto readOnly = stream_.allocate<T>(filter.size());
+        kernel.copyToReadOnly(readOnly, filter, filter.sizeBytes());
+        kernel(where, out, in, size.width, size.height, readOnly);
+      }
+    };
+    const kiln::Tuned best =
+        kiln::tune(stream_, {.kernel = {"convolve",
+                                        kernels::convolve,
+                                        {},
+                                        {element(), kiln::define("RADIUS", filterRadius)}},
+                             .problemClass = size.powerOfTwo(),
+                             .defines = {{"ROWS", {1, 2, 4}}},
+                             .blocks = {{16, 16}, {64, 4}},
+                             .launch = launch,
+                             .outputs = {out}});
+    launch(best.kernel, best.candidate);
   }
 
   /// Sets `filled` to 1 where the pixel `seed` reaches over values from `low` to `high`, else to 0.
@@ -135,13 +164,6 @@ class Operations {
   }
   auto withReduce(const auto& fetch) const {
     return fetch("reduce", kernels::reduce, {}, {element(), kiln::define("BLOCK", block)});
-  }
-  auto withTranspose(const auto& fetch) const {
-    return fetch("transpose", kernels::transpose, {}, {element(), kiln::define("TILE", tile)});
-  }
-  auto withConvolve(const auto& fetch) const {
-    return fetch("convolve", kernels::convolve, {},
-                 {element(), kiln::define("RADIUS", filterRadius)});
   }
   auto withSpread(const auto& fetch) const {
     return fetch("spread", kernels::flood_fill, {}, {element()});

@@ -1,4 +1,4 @@
-set(folders support cache cache/remote compile runtime backends/common backends/host)
+set(folders support cache cache/remote compile runtime compat backends/common backends/host)
 if(KILN_HAS_CUDA)
   list(APPEND folders backends/cuda)
 endif()
@@ -46,6 +46,21 @@ target_link_options(kiln PRIVATE
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions"
   "LINKER:-z,nodelete")
 set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# It sees the public API alone.
+file(GLOB arraySources CONFIGURE_DEPENDS array/*.cpp)
+file(GLOB arrayPrelude CONFIGURE_DEPENDS array/prelude/*.h)
+add_library(kiln-array SHARED ${arraySources})
+add_library(kiln::array ALIAS kiln-array)
+kiln_configure_target(kiln-array)
+kiln_embed_kernels(kiln-array NAMESPACE kiln::array::prelude FOLDER prelude FILES ${arrayPrelude})
+target_include_directories(kiln-array PRIVATE .)
+target_compile_options(kiln-array PRIVATE -fno-semantic-interposition)
+target_link_libraries(kiln-array PUBLIC kiln PRIVATE fmt::fmt)
+target_link_options(kiln-array PRIVATE
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
+set_target_properties(kiln-array PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME array
+  INSTALL_RPATH "$ORIGIN" UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(kiln-worker worker/main.cpp worker/open_hook.cpp)
 kiln_configure_target(kiln-worker)

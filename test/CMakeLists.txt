@@ -23,11 +23,11 @@ target_compile_options(kiln-faulty-files PRIVATE -fno-sanitize=all -U_FORTIFY_SO
 target_link_options(kiln-faulty-files PRIVATE -fno-sanitize=all)
 
 # The public API alone, against the shared library.
-file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp faults/*.cpp deployment/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp faults/*.cpp deployment/*.cpp array/*.cpp)
 kiln_add_test_program(kiln-tests support/main.cpp support/fixture.cpp support/allocations.cpp
   backends/host_test.cpp backends/user_backend_test.cpp ${sources})
 kiln_use_backend_headers(kiln-tests)
-target_link_libraries(kiln-tests PRIVATE kiln-kernels kiln-test-support GTest::gmock
+target_link_libraries(kiln-tests PRIVATE kiln-kernels kiln::array kiln-test-support GTest::gmock
   fmt::fmt ${CMAKE_DL_LIBS})
 add_dependencies(kiln-tests kiln-cli kiln-demo kiln-probe kiln-faulty-files)
 if(KILN_HAS_OPENCL)
@@ -36,6 +36,18 @@ endif()
 if(KILN_HAS_CUDA)
   target_sources(kiln-tests PRIVATE backends/cuda_compiler_test.cpp backends/cuda_test.cpp)
 endif()
+
+# ArrayFire-style wrappers for each backend, in one program.
+target_sources(kiln-tests PRIVATE compat/any_test.cpp)
+if(KILN_HAS_OPENCL)
+  target_sources(kiln-tests PRIVATE compat/opencl_test.cpp)
+endif()
+if(KILN_HAS_CUDA)
+  target_sources(kiln-tests PRIVATE compat/cuda_test.cpp)
+endif()
+set_source_files_properties(compat/any_test.cpp compat/opencl_test.cpp compat/cuda_test.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+kiln_embed_kernels(kiln-tests NAMESPACE golden FOLDER golden FILES golden/tuning_v1.bin)
 
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 kiln_add_test_program(kiln-internal-tests ${sources})
@@ -53,18 +65,19 @@ function(kiln_add_test name)
 endfunction()
 foreach(device host opencl0 opencl1 cuda0)
   kiln_add_test(suite.${device} kiln-tests "--gtest_filter=Suite/*/${device}")
+  kiln_add_test(array.${device} kiln-tests "--gtest_filter=Array/*/${device}")
   kiln_add_test(faults.${device} kiln-tests "--gtest_filter=Faults/*/${device}")
 endforeach()
 kiln_add_test(headers kiln-tests "--gtest_filter=Targets/*")
 kiln_add_test(deployment kiln-tests "--gtest_filter=Bundles.*:Profiles.*:Remotes.*")
-kiln_add_test(general kiln-tests "--gtest_filter=-Suite/*:Faults/*:Targets/*:Bundles.*:Profiles.*:Remotes.*")
+kiln_add_test(general kiln-tests "--gtest_filter=-Suite/*:Array/*:Faults/*:Targets/*:Bundles.*:Profiles.*:Remotes.*")
 kiln_add_test(internal kiln-internal-tests)
 kiln_add_test(stress kiln-stress --processes 8 --faults 60)
 # For the thread sanitizer, which is too slow for everything in CI.
 set_tests_properties(suite.host suite.opencl0 general deployment PROPERTIES LABELS threads)
 
 kiln_add_test(demo kiln-demo --output "${CMAKE_CURRENT_BINARY_DIR}/demo.ppm")
-foreach(example first-kernel variables overlap adopt-opencl)
+foreach(example first-kernel variables overlap adopt-opencl black-scholes heat)
   if(TARGET example-${example})
     kiln_add_test(example.${example} example-${example})
   endif()

@@ -22,10 +22,12 @@ struct DeviceInfo {
   bool isGpu = false;                ///< False for a device that runs on the CPU.
   std::uint64_t memoryBytes = 0;     ///< Its memory, or 0 if that is unknown.
   std::uint64_t maxSharedBytes = 0;  ///< The shared (OpenCL: local) memory that a block may have.
-  unsigned computeUnits = 1;         ///< Multiprocessors, compute units or cores.
-  unsigned maxBlockThreads = 1024;   ///< The threads that a block may have.
-  Dim3 maxBlock{1024, 1024, 1024};   ///< The largest block along each axis.
-  Dim3 maxGrid{~0U, ~0U, ~0U};       ///< The largest grid along each axis.
+  std::size_t maxArgumentBytes = 4096;  ///< What a kernel's arguments may take together.
+  bool hasDouble = true;                ///< Whether its kernels may use `double`.
+  unsigned computeUnits = 1;            ///< Multiprocessors, compute units or cores.
+  unsigned maxBlockThreads = 1024;      ///< The threads that a block may have.
+  Dim3 maxBlock{1024, 1024, 1024};      ///< The largest block along each axis.
+  Dim3 maxGrid{~0U, ~0U, ~0U};          ///< The largest grid along each axis.
 };
 
 /// A backend and its devices.

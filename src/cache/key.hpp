@@ -19,6 +19,9 @@ struct FileSummary {
 /// All that a key covers: a recipe with hashes in place of texts and paths, and its compiler.
 /// An entry carries it, so that a miss can be explained.
 struct Description {
+  /// The `compiler` of a tuning record, with the version of its format.
+  static constexpr std::string_view tuningRecord = "tuning 1";
+
   std::string backend;
   std::string target;
   std::string compiler;

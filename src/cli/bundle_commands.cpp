@@ -183,7 +183,8 @@ int bundleImport(const Config& config, const std::string& file, bool json) {
                              recipe.target, recipe, nullptr)
           .key;
     });
-    foreign += !recipe.sources.empty() && (!here || *here != entry.key()) ? 1 : 0;
+    foreign +=
+        recipe.compiler != Description::tuningRecord && (!here || *here != entry.key()) ? 1 : 0;
   });
 
   if (json)

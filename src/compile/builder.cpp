@@ -95,6 +95,16 @@ void Builder::record(const Plan& plan, const Entry& entry) {
   if (plan.asked) recorder_.addBuild(*plan.asked, entry);
 }
 
+Built Builder::findRecord(const Plan& plan, std::span<const Digest> refused) {
+  Search search{plan, refused};
+  return lookUp(search, true);
+}
+
+void Builder::useRecord(const Plan& plan, const std::shared_ptr<const Entry>& record) {
+  caches_.noteUse(plan, record, true);
+  if (recorder_.isOn()) recorder_.addRecord(*record);
+}
+
 Built Builder::lookUp(Search& search, bool askRemote) {
   Trace::Span span(trace_, "look-up", search.plan.label);
   Built built = caches_.findLocal(search);

@@ -35,13 +35,19 @@ class Builder {
   /// Notes in the profile, if there is one, that the program has used `plan`.
   void record(const Plan& plan, const Entry& entry);
 
+  /// The tuning record for `plan`, if a cache has one that is not `refused`. It is no hit in the
+  /// counts.
+  Built findRecord(const Plan& plan, std::span<const Digest> refused);
+  /// Adds a tuning record to the profile and to what is exported.
+  void useRecord(const Plan& plan, const std::shared_ptr<const Entry>& record);
+
   /// Writes `binary` to the dump folder, if there is one, and returns where.
   std::string dump(const Plan& plan, const backend::Binary& binary);
   /// Makes the next look-ups read headers again.
   void refresh();
 
   [[nodiscard]] Caches& caches() noexcept { return caches_; }
-  [[nodiscard]] Recorder& recorder() noexcept { return recorder_; }
+
   [[nodiscard]] CompileService& compiles() noexcept { return compiles_; }
   /// The counts that a Builder keeps; the others are 0.
   [[nodiscard]] Stats stats() const;

@@ -81,12 +81,13 @@ void Caches::store(const Search& search, const std::shared_ptr<const Entry>& ent
   disk.store(*entry);
 }
 
-void Caches::noteUse(const Plan& plan, const std::shared_ptr<const Entry>& entry) {
+void Caches::noteUse(const Plan& plan, const std::shared_ptr<const Entry>& entry, bool keep) {
   const Lock lock(mutex_);
   if (used_.size() >= limits::exportedEntries && !used_.contains(plan.localKey)) {
     usedIsFull_ = true;
   } else {
-    used_[plan.localKey] = {entry, plan.contentKey, entry->key(), entry->checksum()};
+    used_[plan.localKey] = {entry, plan.contentKey, entry->key(), entry->checksum(),
+                            keep ? entry : nullptr};
   }
 }
 

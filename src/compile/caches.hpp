@@ -38,8 +38,8 @@ class Caches {
   bool stillHolds(const Plan& plan, const Built& built);
   void forgetHeaders();
 
-  /// Remembers `entry` for exportUsed().
-  void noteUse(const Plan& plan, const std::shared_ptr<const Entry>& entry);
+  /// Remembers `entry` for exportUsed(). With `keep` it also holds it, as no module does.
+  void noteUse(const Plan& plan, const std::shared_ptr<const Entry>& entry, bool keep = false);
   /// A bundle of the entries that were used. It warns of those that no store has any more.
   std::string exportUsed();
 
@@ -53,6 +53,7 @@ class Caches {
     Digest contentKey;
     Digest key;
     Digest checksum;
+    std::shared_ptr<const Entry> kept;
   };
 
   bool isCurrent(Search& search, const Entry& entry);

@@ -48,7 +48,7 @@ Explanation Explainer::explain(const Description& wanted) {
   const Lock lock(mutex_);
   Explanation best;
   for (const Description& stored : known_) {
-    if (!shareASource(wanted, stored)) continue;
+    if (stored.compiler == Description::tuningRecord || !shareASource(wanted, stored)) continue;
     std::vector<std::string> reasons = differences(wanted, stored);
     if (reasons.empty()) return {stored.key(), {"its entry was damaged, removed or not stored"}};
     if (!best.nearest || reasons.size() <= best.reasons.size())

@@ -36,8 +36,8 @@ Miss DeviceState::describe(Digest key, std::string_view name, const SourceList& 
 
 std::shared_ptr<ModuleState> DeviceState::load(const Plan& plan, const Built& built) {
   const Trace::Span span(services->trace, "load", plan.label);
-  ModuleSource source{built.entry, built.origin, built.entry->binary(),
-                      abbreviate(plan.description.sources.back().name), plan.isEarly};
+  ModuleSource source{built, built.entry->binary(),
+                      abbreviate(plan.description.sources.back().name)};
   const std::string dumpedAt = services->builder.dump(plan, source.binary);
   const ExitDelay delay;
   services->builder.compiles().throwIfCancelled();
@@ -106,9 +106,7 @@ std::shared_ptr<ModuleState> DeviceState::moduleFor(const Plan& plan) {
     modules_[key] = module;
     return module;
   });
-  if (const ModuleSource& source = result->source();
-      source.isEarly &&
-      !services->builder.caches().stillHolds(plan, {source.entry, source.origin, {}, true})) {
+  if (!services->builder.caches().stillHolds(plan, result->source().built)) {
     Lock lock(mutex_);
     if (!modules_[key].owner_before(result) && !result.owner_before(modules_[key]))
       modules_.erase(key);
@@ -126,7 +124,7 @@ std::pair<std::shared_ptr<ModuleState>, FunctionState*> DeviceState::findKernel(
   const auto build = [&](backend::Recipe recipe) {
     const Plan wanted = plan(miss.toolchain, std::move(recipe), abbreviate(miss.name));
     auto module = moduleFor(wanted);
-    services->builder.record(wanted, *module->source().entry);
+    if (!miss.isTrial) services->builder.record(wanted, *module->source().built.entry);
     return module;
   };
   if (miss.name.empty()) return {build(std::move(miss.recipe)), nullptr};
@@ -156,11 +154,12 @@ std::pair<std::shared_ptr<ModuleState>, FunctionState*> DeviceState::findKernel(
 }
 
 KernelHandle DeviceState::resolve(Miss miss) {
-  if (KernelShard* shard = table.findLocked(miss.key)) {
+  if (KernelShard* shard = miss.isTrial ? nullptr : table.findLocked(miss.key)) {
     services->countMemoryHit(ownShard());
     return Access::handle(*shard);
   }
   auto [module, function] = findKernel(miss);
+  if (miss.isTrial) return makeHandle(std::move(module), function);
   return table.insert(miss.key, miss.epoch, std::move(module), function, services->evictions);
 }
 

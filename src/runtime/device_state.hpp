@@ -2,10 +2,12 @@
 
 #include <kiln/list.hpp>
 #include <kiln/option.hpp>
+#include <kiln/prefetch.hpp>
 #include <unordered_map>
 
 #include "runtime/kernel_table.hpp"
 #include "runtime/services.hpp"
+#include "runtime/winners.hpp"
 
 namespace kiln::detail {
 
@@ -15,7 +17,8 @@ struct Miss {
   std::uint64_t epoch = 0;
   std::shared_ptr<const Toolchain> toolchain;
   backend::Recipe recipe;
-  std::string name;  ///< The kernel's name expression; empty for a Program.
+  std::string name;      ///< The kernel's name expression; empty for a Program.
+  bool isTrial = false;  ///< A tuning's candidate, which goes in neither the table nor a profile.
 };
 
 /// One device as one Engine sees it: the kernels that it has loaded, and the way to more.
@@ -56,6 +59,7 @@ struct DeviceState {
   std::unique_ptr<backend::Device> hold;
   const std::shared_ptr<Context> context;
   KernelTable table;
+  Winners winners;
 
  private:
   std::shared_ptr<ModuleState> load(const Plan& plan, const Built& built);
@@ -69,5 +73,8 @@ struct DeviceState {
   std::size_t sweepModulesAt_ = 64;
   SingleFlight<std::shared_ptr<ModuleState>> loading_;
 };
+
+/// Starts DeviceState::resolve in the background.
+KernelFuture resolveLater(const std::shared_ptr<DeviceState>& device, Miss miss);
 
 }  // namespace kiln::detail

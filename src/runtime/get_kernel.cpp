@@ -89,21 +89,25 @@ Program Device::getProgram(SourceList sources, List<std::string> names,
 KernelFuture Device::getKernelAsync(std::string_view name, SourceList sources,
                                     List<Value> templateArgs, List<Option> options) const {
   DeviceState& device = Access::state(*this, "Device");
-  const auto future = std::make_shared<FutureState>();
-  future->device = state_;
+  const auto known = std::make_shared<FutureState>();
   const Digest key = kernelKey(device, name, sources, templateArgs, options);
   if (KernelShard* shard = device.hit(key)) {
-    future->kernel = Access::handle(*shard);
+    known->kernel = Access::handle(*shard);
   } else {
-    future->failure = attempt([&] {
-                        future->miss = std::make_shared<const Miss>(
-                            describeKernel(device, key, name, sources, templateArgs, options));
-                      }).status();
-    // If no thread can start, get() does the work.
-    if (future->miss) {
-      quietly([&] { device.services->background.submit([future] { future->complete(); }); });
-    }
+    auto miss =
+        attempt([&] { return describeKernel(device, key, name, sources, templateArgs, options); });
+    if (miss) return resolveLater(state_, std::move(*miss));
+    known->failure = miss.status();
   }
+  return Access::make<KernelFuture>(known);
+}
+
+KernelFuture detail::resolveLater(const std::shared_ptr<DeviceState>& device, Miss miss) {
+  const auto future = std::make_shared<FutureState>();
+  future->device = device;
+  future->miss = std::make_shared<const Miss>(std::move(miss));
+  // If no thread can start, get() does the work.
+  quietly([&] { device->services->background.submit([future] { future->complete(); }); });
   return Access::make<KernelFuture>(future);
 }
 

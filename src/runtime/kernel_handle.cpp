@@ -156,8 +156,8 @@ unsigned KernelHandle::suggestBlockSize(std::size_t sharedBytes) const {
 
 BuildInfo KernelHandle::buildInfo() const {
   const ModuleSource& source = Access::module(*this).source();
-  if (!source.entry) return {{}, source.origin, {}};
-  return {source.entry->key(), source.origin, source.entry->provenance().log};
+  if (!source.built.entry) return {{}, source.built.origin, {}};
+  return {source.built.entry->key(), source.built.origin, source.built.entry->provenance().log};
 }
 
 }  // namespace detail

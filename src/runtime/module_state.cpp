@@ -69,7 +69,7 @@ std::shared_ptr<ModuleState> ModuleState::load(std::shared_ptr<Context> context,
                                                ModuleSource source, const std::string& dumpedAt) {
   context->pool.collect();
   auto module = context->call([&] { return context->device->load(source.binary, dumpedAt); });
-  if (source.entry) std::string().swap(source.binary.code);
+  if (source.built.entry) std::string().swap(source.binary.code);
   return wrap(std::move(context), std::move(module), std::move(source));
 }
 
@@ -164,13 +164,13 @@ std::shared_ptr<ModuleState> ModuleState::copyFor(const std::shared_ptr<Queue>& 
 
   std::shared_ptr<Code> code = code_;
   if (code_->module->hasVariables()) {
-    if (!source_->entry && source_->binary.code.empty()) {
+    if (!source_->built.entry && source_->binary.code.empty()) {
       fail(ErrorCode::notSupported, "on(stream) cannot copy a module that Kiln did not load");
     }
     context().pool.collect();
     code = codeOf(context().call([&] {
-      return context().device->load(source_->entry ? source_->entry->binary() : source_->binary,
-                                    {});
+      return context().device->load(
+          source_->built.entry ? source_->built.entry->binary() : source_->binary, {});
     }));
   }
   const auto copy = make(memory_.context, std::move(code), source_);

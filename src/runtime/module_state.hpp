@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "cache/entry.hpp"
+#include "compile/plan.hpp"
 #include "runtime/context.hpp"
 
 namespace kiln::detail {
@@ -22,11 +22,10 @@ struct FunctionState {
 
 /// What a module was loaded from.
 struct ModuleSource {
-  std::shared_ptr<const Entry> entry;  ///< Null unless a cache or a compiler gave it.
-  Origin origin = Origin::memory;
-  backend::Binary binary;  ///< Its code is dropped after loading if `entry` has it too.
+  Built built{
+      nullptr, Origin::memory, {}};  ///< Its entry is null unless a cache or a compiler gave it.
+  backend::Binary binary;            ///< Its code is dropped after loading if the entry has it too.
   std::string label;
-  bool isEarly = false;  ///< See Plan::isEarly.
 };
 
 /// Throws an Error that says that `binary` lacks the kernel `name`, and lists those that it has.

@@ -18,6 +18,8 @@ inline constexpr std::size_t entryBytes = 256 * mebibyte;
 inline constexpr std::size_t profileBytes = 2048 * mebibyte;
 /// The builds that an Engine remembers for Engine::exportBundle.
 inline constexpr std::size_t exportedEntries = 100'000;
+/// The candidates of one tuning.
+inline constexpr std::size_t candidates = 4096;
 /// The arguments of one launch.
 inline constexpr std::size_t arguments = 1024;
 

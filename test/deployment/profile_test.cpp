@@ -1,6 +1,7 @@
 // Recording and preloading.
 
 #include <latch>
+#include <thread>
 
 #include "deployment/deployment.hpp"
 

@@ -13,7 +13,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
-#include <kiln/kiln.hpp>
+#include <kiln/compat/arrayfire.hpp>
 #include <sstream>
 #include <thread>
 
@@ -79,7 +79,15 @@ void forkAndUse(kiln::Stream& stream, int value) {
           "the child failed: " + std::to_string(status));
 }
 
+void askTwiceAsArrayFireDoes() {
+  const std::string text = request(0).sources[0].text();
+  for (int i = 0; i < 2; ++i)
+    static_cast<void>(kiln::compat::arrayfire::getKernel("fill", {{text.data(), text.size(), 1}},
+                                                         {}, {DefineKeyValue(VALUE, 7)}));
+}
+
 void run(const std::string& mode, const std::string& id, int first, int count) {
+  if (mode == "arrayfire") return askTwiceAsArrayFireDoes();
   if (mode == "ignore-sigchld") require(std::signal(SIGCHLD, SIG_IGN) != SIG_ERR, "signal");
   for (int fd = 0; mode == "close-streams" && fd < 3; ++fd) close(fd);
 

@@ -55,6 +55,9 @@ class Echo final : public kiln::backend::Backend {
       return target.size() == 4 && target.starts_with("gpu") ? std::optional<int>(target[3])
                                                              : std::nullopt;
     }
+    std::unique_ptr<kiln::backend::Stream> createStream() override {
+      return std::make_unique<kiln::backend::Stream>();
+    }
     std::unique_ptr<kiln::backend::Module> load(const kiln::backend::Binary&,
                                                 const std::string&) override {
       return std::make_unique<Module>();

@@ -102,6 +102,8 @@ DeviceInfo describeDevice(const cl::Device& device) {
   info.isGpu = isGpu(device);
   info.memoryBytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>();
   info.maxSharedBytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
+  info.maxArgumentBytes = device.getInfo<CL_DEVICE_MAX_PARAMETER_SIZE>();
+  info.hasDouble = device.getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() != 0;
   info.computeUnits = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
   info.maxBlockThreads = static_cast<unsigned>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
   auto sizes = device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();

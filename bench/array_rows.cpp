@@ -1,0 +1,105 @@
+// Fused expressions, beside a copy's bandwidth on a GPU and beside plain loops on the host.
+
+#include <fmt/core.h>
+
+#include <fstream>
+#include <random>
+
+#include "bench/host_loops.hpp"
+#include "examples/black_scholes.hpp"
+#include "rows.hpp"
+
+namespace bench {
+namespace {
+
+namespace ka = kiln::array;
+
+ka::Array randomArray(const kiln::Stream& stream, const ka::Dims& shape) {
+  static std::minstd_rand random(std::random_device{}());
+  std::size_t count = 1;
+  for (const std::int64_t size : shape) count *= static_cast<std::size_t>(size);
+  std::vector<float> values(count);
+  for (float& value : values) value = 0.5F + static_cast<float>(random()) * 0x1p-31F;
+  return ka::fromHost(stream, values, shape);
+}
+
+/// A measurement of the time for each of `runs` runs of `work`, with the wait at their end.
+std::function<double()> timing(kiln::Stream& stream, int runs, std::function<void()> work) {
+  return [&stream, runs, work = std::move(work)] {
+    return microsecondsEach(runs, [&] {
+      for (int run = 0; run < runs; ++run) work();
+      stream.sync();
+    });
+  };
+}
+
+}  // namespace
+
+void addGpuArrayRows(Bench& bench) {
+  constexpr int side = 1 << 14;
+  kiln::Stream stream = kiln::Engine(bench.config).device(bench.device.info().id).createStream();
+  const ka::Array a = randomArray(stream, {side, side});
+  const ka::Array b = randomArray(stream, {side, side});
+  const ka::Array c = randomArray(stream, {side, side});
+  const ka::Array row = randomArray(stream, {side});
+  auto copied = stream.allocate<float>(a.size());
+  const auto copy = timing(stream, 10, [&] { stream.copy(a.span<const float>(), copied); });
+  const auto add = [&](const std::string& measure, double arraysMoved,
+                       const std::function<void()>& work) {
+    bench.report.compare(measure, 9, timing(stream, 10, work),
+                         [&] { return copy() * arraysMoved / 2; });
+  };
+  add("a * b + c", 4, [&] { (a * b + c).evaluate(); });
+  add("sum(a * b)", 2, [&] { ka::sum(a * b).evaluate(); });
+  add("Black-Scholes", 5, [&] { blackScholes(a, b, c, 0.02F, 0.3F); });
+  add("a + row", 2, [&] { (a + row).evaluate(); });
+  add("transpose(a) + b", 3, [&] { (ka::transpose(a) + b).evaluate(); });
+  add("sum(a, 0)", 1, [&] { ka::sum(a, 0).evaluate(); });
+  add("sum(a, 1)", 1, [&] { ka::sum(a, 1).evaluate(); });
+}
+
+std::function<double()> smallExpression(Bench& bench) {
+  return [&bench, a = randomArray(bench.stream, {1000}), b = randomArray(bench.stream, {1000}),
+          c = randomArray(bench.stream, {1000})] {
+    return bench.burst(
+        [&] { (ka::sqrt(a * b + c) * 2.0F - ka::sin(a - b) / (c + 1.0F) + a).evaluate(); });
+  };
+}
+
+void addHostArrayRows(Bench& bench) {
+  const std::string program = bench.folder / "host_loops";
+  std::ofstream(program + ".cc") << bench::host_loops.text();
+  outputOf(fmt::format("c++ -O3 -march=native -fopenmp '{0}.cc' -o '{0}'", program));
+
+  kiln::Stream stream = kiln::Engine(bench.config).device("host").createStream();
+  // In cache, a core has 64 KiB of each array.
+  for (const auto& [where, count, runs] :
+       {std::tuple{"in cache", 16384L * bench.device.info().computeUnits, 5000},
+        {"out of cache", 1L << 26U, 5}}) {
+    const ka::Array a = randomArray(stream, {count});
+    const ka::Array b = randomArray(stream, {count});
+    const ka::Array c = randomArray(stream, {count});
+    const ka::Array y = randomArray(stream, {count});
+    const auto add = [&, where = where, count = count, runs = runs](
+                         const char* measure, const char* loop, const std::function<void()>& work) {
+      const auto ours = timing(stream, runs, work);
+      bench.report.compare(
+          fmt::format("{}, {}", measure, where), 5,
+          [&] {  // As the baseline does.
+            Samples times(9);
+            std::ranges::generate(times, ours);
+            std::ranges::sort(times);
+            return times[times.size() / 2];
+          },
+          [&] {
+            return std::stod(outputOf(fmt::format("'{}' {} {} {}", program, loop, count, runs)));
+          });
+    };
+    add("a * b + c", "fma", [&] { ka::assign(y, a * b + c); });
+    add("a polynomial of degree 5", "polynomial", [&] {
+      ka::assign(y, ((((0.1F * a + 0.2F) * a + 0.3F) * a + 0.4F) * a + 0.5F) * a + 0.6F);
+    });
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,105 @@
+// Array's members, and the ways between an array and other memory.
+
+#include "array/node.hpp"
+
+namespace kiln::array {
+
+using namespace detail;
+
+namespace {
+
+void requireType(const Node& node, DType wanted) {
+  if (node.type != wanted)
+    refuse("the array holds {}, not {}: cast it first", nameOf(node.type), nameOf(wanted));
+}
+
+// The elements from the first to the last that an array with these strides touches.
+std::int64_t reachOf(const Dims& shape, const Dims& strides) {
+  if (strides.size() != shape.size())
+    refuse("the strides {} do not suit the shape {}", format(strides), format(shape));
+  std::int64_t reach = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    std::int64_t step = 0;
+    if (strides[axis] < 0)
+      refuse("the strides {} must not be negative: slice() can reverse an axis", format(strides));
+    if (strides[axis] > std::int64_t{1} << 56U ||
+        __builtin_mul_overflow(strides[axis], std::max<std::int64_t>(shape[axis] - 1, 0), &step) ||
+        __builtin_add_overflow(reach, step, &reach) || reach > std::int64_t{1} << 56U) {
+      refuse("the strides {} are too large", format(strides));
+    }
+  }
+  return countOf(shape) == 0 ? 0 : reach;
+}
+
+}  // namespace
+
+DType Array::dtype() const { return Access::node(*this).type; }
+const Dims& Array::shape() const { return Access::node(*this).shape; }
+std::size_t Array::size() const { return static_cast<std::size_t>(countOf(shape())); }
+const Stream& Array::stream() const { return Access::node(*this).stream; }
+bool Array::isEvaluated() const { return Access::node(*this).op == Op::data; }
+
+const Array& Array::evaluate() const {
+  if (!isEvaluated()) array::evaluate(std::span(this, 1));
+  return *this;
+}
+
+DevPtr Array::memory(DType type, bool toWrite) const {
+  Node& node = Access::node(*this);
+  requireType(node, type);
+  evaluate();
+  if (!isContiguous(node)) {
+    refuse("the array of shape {} has the strides {}: copy() it first", format(node.shape),
+           format(node.strides));
+  }
+  if (toWrite) node.storage->beginWrite(node.stream);
+  const DeviceSpan<std::byte> whole(node.storage->memory, node.storage->memory.bytes);
+  return whole.subspan(size() == 0 ? 0 : static_cast<std::size_t>(node.offset) * sizeOf(type),
+                       size() * sizeOf(type));
+}
+
+void Array::download(DType type, void* to) const {
+  requireType(Access::node(*this), type);
+  const Array dense = isContiguous(Access::node(evaluate())) ? *this : copy(*this);
+  const DevPtr from = dense.memory(type, false);
+  Stream(stream()).copy(DeviceSpan<const std::byte>(from, from.bytes),
+                        std::span(static_cast<std::byte*>(to), from.bytes));
+}
+
+Array detail::upload(const Stream& stream, std::span<const std::byte> bytes, DType type,
+                     const Dims& shape) {
+  checkShape(shape);
+  if (static_cast<std::size_t>(countOf(shape)) != bytes.size() / sizeOf(type)) {
+    refuse("{} values do not make an array of shape {}", bytes.size() / sizeOf(type),
+           format(shape));
+  }
+  auto node = makeNode(Op::data, type, shape, stream);
+  node->become(Storage::allocate(stream, bytes.size()));
+  node->stream.copy(bytes, node->storage->owned);
+  return Access::make(std::move(node));
+}
+
+Array detail::wrap(const Stream& stream, Foreign memory, const Dims& shape,
+                   const std::optional<Dims>& strides) {
+  static_cast<void>(stream.device());  // Throws if there is none.
+  checkShape(shape);
+  const Dims steps = strides.value_or(rowMajorStrides(shape));
+  const auto reach = static_cast<std::size_t>(reachOf(shape, steps));
+  if (const std::size_t given = memory.memory.bytes / sizeOf(memory.type); reach > given) {
+    refuse("an array of shape {} with the strides {} needs {} elements, but the memory has {}",
+           format(shape), format(steps), reach, given);
+  }
+  if (memory.memory.offset % sizeOf(realOf(memory.type)) != 0)
+    refuse("the memory is not aligned for {}", nameOf(memory.type));
+
+  auto storage = std::make_shared<Storage>();
+  storage->memory = DeviceSpan<std::byte>(memory.memory, reach * sizeOf(memory.type));
+  storage->readOnly = memory.readOnly;
+  storage->foreignOwner = std::move(memory.owner);
+  auto node = makeNode(Op::data, memory.type, shape, stream);
+  node->become(std::move(storage));
+  node->strides = steps;
+  return Access::make(std::move(node));
+}
+
+}  // namespace kiln::array

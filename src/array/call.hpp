@@ -1,0 +1,55 @@
+#pragma once
+
+#include "array/layout.hpp"
+
+namespace kiln::array::detail {
+
+/// One parameter of a generated kernel.
+struct Parameter {
+  enum class Role : std::uint8_t { index, constant, input, output };
+
+  const char* stem;
+  std::int16_t first;  ///< With `second`, the numbers in its name; negative for none.
+  std::int16_t second;
+  Role role;
+  DType type;
+  std::uint64_t bits;  ///< Its value, unless it is memory.
+  DevPtr memory;
+
+  [[nodiscard]] std::string name() const;
+};
+
+/// One launch of a generated kernel. The list of parameters gives both its text and its arguments,
+/// so the two cannot differ.
+class Call {
+ public:
+  /// Adds the parameters of the sizes, of the views that are laid out, and of the constants.
+  Call(Fusion& steps, const Layout& axes);
+
+  void addIndex(const char* stem, std::int64_t value, int first = -1, int second = -1);
+  void addConstant(const char* stem, std::size_t number, const Constant& constant);
+  /// Adds a reduction's result, which starts at its storage's start.
+  void addOutput(std::size_t number, DType type, const Storage& storage);
+
+  /// Whether the views that run along the last axis can be read Layout::width elements at a time.
+  [[nodiscard]] bool isAligned() const;
+  /// Gets the kernel, and launches it on `blocks` blocks. With none it is only fetched.
+  void launch(const Stream& stream, std::int64_t blocks) const;
+
+  [[nodiscard]] std::size_t inputCount() const {
+    return fusion.views.size() - (layout.form == Form::map ? fusion.results.size() : 0);
+  }
+
+  Fusion& fusion;
+  const Layout& layout;
+  std::pmr::vector<Parameter> parameters;
+
+ private:
+  [[nodiscard]] Digest identity() const;
+};
+
+/// The threads of each block: a power of two.
+std::int64_t blockThreads(const Layout& layout, const DeviceInfo& device);
+inline constexpr std::int64_t mostBlockThreads = 256;
+
+}  // namespace kiln::array::detail

@@ -1,0 +1,95 @@
+#include "array/fusion.hpp"
+
+#include <algorithm>
+
+namespace kiln::array::detail {
+namespace {
+
+// Past these, a kernel takes long to compile and runs out of registers.
+constexpr std::size_t mostSteps = 512;
+constexpr std::size_t mostViews = 32;
+
+}  // namespace
+
+Cost& Cost::operator+=(const Cost& other) {
+  steps += other.steps;
+  views += other.views;
+  constants += other.constants;
+  return *this;
+}
+
+bool Cost::fits(const DeviceInfo& device, std::size_t rank) const {
+  // As if all were as wide as they can be, so that where to split does not depend on sizes.
+  const std::size_t bytes = 8 * (rank + 12) + views * 8 * (rank + 3) + constants * 16;
+  return steps <= mostSteps && views <= mostViews && bytes <= device.maxArgumentBytes;
+}
+
+// NOLINTNEXTLINE(*-member-init): the buffer is raw memory.
+Fusion::Fusion(const DeviceInfo& target, const Dims& over) : device(target), shape(over) {
+  steps.reserve(32);
+  inputs.reserve(64);
+  views.reserve(8);
+  constants.reserve(16);
+  seen_.reserve(16);
+  pending_.reserve(32);
+}
+
+std::uint16_t Fusion::push(Op op, DType type, std::size_t item, std::size_t inputCount) {
+  const auto narrow = [](std::size_t number) { return static_cast<std::uint16_t>(number); };
+  steps.push_back({op, type, narrow(item), narrow(inputs.size() - inputCount), narrow(inputCount)});
+  return narrow(steps.size() - 1);
+}
+
+std::optional<std::uint16_t> Fusion::addOperation(Node& node, std::size_t depth) {
+  if (node.op == Op::reduce || depth > mostSteps || steps.size() > mostSteps) return std::nullopt;
+  const std::size_t count = node.inputs().size();
+  for (const Edge& input : node.inputs()) {
+    const auto step = add(input, depth + 1);
+    if (!step) return std::nullopt;
+    pending_.push_back(*step);
+  }
+  for (std::size_t i = pending_.size() - count; i < pending_.size(); ++i)
+    inputs.push_back(pending_[i]);
+  pending_.resize(pending_.size() - count);
+  if (node.op != Op::call) return push(node.op, node.type, 0, count);
+  functions.push_back(node.function);
+  return push(node.op, node.type, functions.size() - 1, count);
+}
+
+std::optional<std::uint16_t> Fusion::add(const Edge& edge, std::size_t depth) {
+  Node& node = *edge.node;
+  const bool mayRecur = edge.node.use_count() > 1;
+  const Storage* storage = node.op == Op::data ? edge.storage().get() : nullptr;
+  for (const Seen& seen : mayRecur ? std::span(seen_) : std::span<Seen>()) {
+    if (seen.node == &node && seen.storage == storage) return seen.step;
+  }
+
+  std::optional<std::uint16_t> step;
+  if (node.op == Op::data) {
+    views.push_back({edge.storage(), node.type, node.offset,
+                     broadcastStrides(node.shape, node.strides, shape)});
+    step = push(node.op, node.type, views.size() - 1);
+  } else if (node.op == Op::constant) {
+    constants.push_back(node.constant);
+    step = push(node.op, node.type, constants.size() - 1);
+  } else {
+    step = addOperation(node, depth);
+  }
+  if (step && mayRecur) seen_.push_back({&node, storage, *step});
+  return step;
+}
+
+bool Fusion::addResult(const Edge& edge, Op combine, bool limited) {
+  const auto step = add(edge, 0);
+  if (!step) return false;
+  results.push_back({*step, combine, edge.node->type});
+  return !limited || cost().fits(device, shape.size());
+}
+
+void Fusion::addResult(View view, Op combine) {
+  const DType type = view.type;
+  views.push_back(std::move(view));
+  results.push_back({push(Op::data, type, views.size() - 1), combine, type});
+}
+
+}  // namespace kiln::array::detail

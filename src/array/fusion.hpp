@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory_resource>
+
+#include "array/node.hpp"
+
+namespace kiln::array::detail {
+
+/// One operation of a kernel. It has no padding, since its bytes are hashed.
+struct Step {
+  Op op;
+  DType type;
+  std::uint16_t item;  ///< Which operand, constant or function it is.
+  std::uint16_t firstInput;
+  std::uint16_t inputs;
+};
+
+/// A step that is written to memory. It has no padding either.
+struct Result {
+  std::uint16_t step;
+  Op combine;  ///< Of a reduction.
+  DType type;
+};
+
+/// Memory that a kernel reads or writes. Its strides are for the kernel's shape.
+struct View {
+  std::shared_ptr<Storage> storage;
+  DType type;
+  std::int64_t offset;
+  Dims strides;
+};
+
+/// What an expression takes of a kernel.
+struct Cost {
+  std::size_t steps = 0;
+  std::size_t views = 0;
+  std::size_t constants = 0;
+
+  Cost& operator+=(const Cost& other);
+  /// Whether a kernel over `rank` axes can have that on `device`.
+  [[nodiscard]] bool fits(const DeviceInfo& device, std::size_t rank) const;
+};
+
+/// Expressions over one shape, flattened into the steps of one kernel. Each node is there once.
+class Fusion {
+  // First, since the lists below use it. A usual expression then needs no allocation.
+  std::array<std::byte, 12288> buffer_;
+  std::pmr::monotonic_buffer_resource arena_{buffer_.data(), buffer_.size()};
+
+ public:
+  Fusion(const DeviceInfo& target, const Dims& over);
+
+  /// Adds the value of `edge` as a result. False, which spoils this Fusion, if the expression has a
+  /// reduction that is not evaluated, or, with `limited`, if it does not fit.
+  bool addResult(const Edge& edge, Op combine = Op::add, bool limited = true);
+  /// Adds `view` itself as a result.
+  void addResult(View view, Op combine);
+
+  [[nodiscard]] Cost cost() const {
+    return {steps.size(), views.size() + results.size(), constants.size()};
+  }
+  [[nodiscard]] std::pmr::memory_resource* arena() { return &arena_; }
+
+  const DeviceInfo& device;
+  const Dims shape;
+  std::pmr::vector<Step> steps{&arena_};
+  std::pmr::vector<std::uint16_t> inputs{
+      &arena_};  ///< Steps, in runs that Step::firstInput starts.
+  std::pmr::vector<Result> results{&arena_};
+  std::pmr::vector<View> views{&arena_};  ///< Those that are read, and at the launch those written.
+  std::pmr::vector<Constant> constants{&arena_};
+  std::pmr::vector<std::shared_ptr<const FunctionText>> functions{&arena_};
+
+ private:
+  struct Seen {
+    const Node* node;
+    const Storage* storage;
+    std::uint16_t step;
+  };
+  std::optional<std::uint16_t> add(const Edge& edge, std::size_t depth);
+  std::optional<std::uint16_t> addOperation(Node& node, std::size_t depth);
+  std::uint16_t push(Op op, DType type, std::size_t item, std::size_t inputCount = 0);
+
+  std::pmr::vector<Seen> seen_{&arena_};
+  std::pmr::vector<std::uint16_t> pending_{&arena_};
+};
+
+}  // namespace kiln::array::detail

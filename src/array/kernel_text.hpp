@@ -1,0 +1,15 @@
+#pragma once
+
+#include <kiln/list.hpp>
+#include <kiln/option.hpp>
+
+#include "array/call.hpp"
+
+namespace kiln::array::detail {
+
+/// The source of the kernel `fused`, with the parameters of `call`.
+std::string kernelText(const Call& call);
+/// The headers that it includes.
+List<Option> kernelOptions(Dialect dialect);
+
+}  // namespace kiln::array::detail

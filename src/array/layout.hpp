@@ -1,0 +1,63 @@
+#pragma once
+
+#include "array/fusion.hpp"
+
+namespace kiln::array::detail {
+
+/// The language of a device's kernels, and how its threads work.
+enum class Dialect : std::uint8_t { cuda, opencl, host };
+
+/// Throws `notSupported` for a backend that arrays do not know.
+Dialect dialectOf(const DeviceInfo& device);
+
+enum class Form : std::uint8_t {
+  map,      ///< One result for each element.
+  rows,     ///< A reduction along the last axes.
+  columns,  ///< A reduction along the first axes.
+};
+
+/// How a view moves along the last axis.
+enum class Pace : std::uint8_t { unit, still, strided };
+
+/// The most that a 32-bit index counts, with room for the steps that loops take past their ends.
+inline constexpr std::int64_t shortIndexLimit = (std::int64_t{1} << 31U) - (1 << 20);
+
+/// What decides a kernel's text besides its steps. No size is part of it. Its bytes are hashed.
+struct Structure {
+  Dialect dialect = Dialect::host;
+  Form form = Form::map;
+  std::uint8_t rank = 0;
+  std::uint8_t outerRank =
+      0;                   ///< Of a reduction, the axes before the boundary of kept and reduced.
+  std::uint8_t width = 1;  ///< The elements along the last axis that a thread takes at once.
+  bool longIndex = false;
+};
+
+/// The axes over which a kernel runs: reordered so that the last is the one along which memory
+/// runs, and merged where every view allows it. It rewrites the strides of the Fusion's views to
+/// match.
+struct Layout : Structure {
+  /// For a map. The results' views are in the Fusion already.
+  explicit Layout(Fusion& fusion);
+  /// For a reduction along `axis`, or along all.
+  Layout(Fusion& fusion, std::optional<std::size_t> axis, std::optional<Form> wanted);
+
+  [[nodiscard]] std::int64_t last() const { return sizes[rank - 1]; }
+  [[nodiscard]] Pace paceOf(const View& view) const;
+  /// The product of the sizes from `first` up to `end`.
+  [[nodiscard]] std::int64_t count(std::size_t first, std::size_t end) const;
+
+  Dims sizes;
+  bool tiled = false;  ///< Some view runs along the axis before the last.
+
+ private:
+  using Axes = std::span<const std::size_t>;
+  void arrange(Fusion& fusion, Axes outer, Axes inner);
+  void chooseWidth(const Fusion& fusion);
+  void bringTransposedAxisForward(Fusion& fusion);
+};
+
+/// The lowest and the highest element that `view` touches over `sizes`, from its storage's start.
+std::pair<std::int64_t, std::int64_t> extentOf(const View& view, const Dims& sizes);
+
+}  // namespace kiln::array::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <array>
+#include <kiln/array/dtype.hpp>
+#include <kiln/error.hpp>
+
+namespace kiln::array::detail {
+
+/// Throws an `invalidArgument` Error.
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(ErrorCode::invalidArgument, fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// In the order of promotion.
+enum class Kind : std::uint8_t { boolean, integer, real, complex };
+
+struct TypeInfo {
+  std::string_view name;
+  Kind kind;
+  std::uint8_t size;
+  bool isSigned;
+  std::string_view inKernel;  ///< How a kernel spells it while it computes.
+  std::string_view inMemory;
+};
+
+inline constexpr std::array<TypeInfo, 14> typeTable{{
+    {"bool", Kind::boolean, 1, false, "bool", "u8"},
+    {"int8", Kind::integer, 1, true, "i8", "i8"},
+    {"uint8", Kind::integer, 1, false, "u8", "u8"},
+    {"int16", Kind::integer, 2, true, "i16", "i16"},
+    {"uint16", Kind::integer, 2, false, "u16", "u16"},
+    {"int32", Kind::integer, 4, true, "i32", "i32"},
+    {"uint32", Kind::integer, 4, false, "u32", "u32"},
+    {"int64", Kind::integer, 8, true, "i64", "i64"},
+    {"uint64", Kind::integer, 8, false, "u64", "u64"},
+    {"float32", Kind::real, 4, true, "f32", "f32"},
+    {"float64", Kind::real, 8, true, "f64", "f64"},
+    {"float16", Kind::real, 2, true, "f32", "u16"},
+    {"complex64", Kind::complex, 8, true, "c64", "c64"},
+    {"complex128", Kind::complex, 16, true, "c128", "c128"},
+}};
+
+inline const TypeInfo& infoOf(DType type) { return typeTable.at(static_cast<std::size_t>(type)); }
+inline Kind kindOf(DType type) { return infoOf(type).kind; }
+/// The type of a complex number's parts; any other type as it is.
+DType realOf(DType type);
+/// The smallest floating-point type that holds `type`'s values, as far as one does.
+DType floatingOf(DType type);
+
+/// A C++ number, in the widest type of its kind.
+struct Number {
+  DType kind = DType::int64;
+  std::uint64_t integer = 0;
+  double real = 0;
+  double imaginary = 0;
+
+  /// Whether it is in the range of `type`. Only an integer can be outside that of an integer type.
+  [[nodiscard]] bool fits(DType type) const;
+};
+
+/// A number as a kernel takes it: an integer of at least 32 bits, or one or two floats or doubles.
+struct Constant {
+  Constant() = default;
+  /// Throws unless `number` fits, and is of `to`'s kind or a lower one.
+  Constant(const Number& number, DType to);
+  /// The type of each of `parts`.
+  [[nodiscard]] DType partType() const;
+
+  DType type = DType::int32;
+  std::array<std::uint64_t, 2> parts{};
+};
+
+}  // namespace kiln::array::detail

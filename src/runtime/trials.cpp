@@ -1,0 +1,166 @@
+#include "runtime/trials.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstring>
+#include <kiln/device.hpp>
+
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+// As a float it is small and finite, so that it neither passes for a result nor swallows one.
+constexpr std::uint8_t unwritten = 0x3C;
+
+// The first element of `got` that is too far from that of `right`.
+template <class T>
+std::optional<std::size_t> findMismatch(const Bytes& got, const Bytes& right, double tolerance) {
+  const auto at = [](const Bytes& bytes, std::size_t i) {
+    T value{};
+    std::memcpy(&value, &bytes[i * sizeof(T)], sizeof(T));
+    return static_cast<double>(value);
+  };
+  const std::size_t count = right.size() / sizeof(T);
+  double mean = 0;
+  for (std::size_t i = 0; i < count; ++i)
+    mean += std::isfinite(at(right, i)) ? std::abs(at(right, i)) / static_cast<double>(count) : 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double a = at(got, i);
+    const double b = at(right, i);
+    if (a == b || (std::isnan(a) && std::isnan(b))) continue;
+    if (!std::isfinite(b) || !(std::abs(a - b) <= tolerance * std::max(std::abs(b), mean)))
+      return i * sizeof(T);
+  }
+  return std::nullopt;
+}
+
+/// The tuning's buffers, with a copy of what the caller had in them.
+class Buffers {
+ public:
+  Buffers(Stream& stream, const Tuning& tuning)
+      : stream_(stream), tuning_(tuning), all_(tuning.outputs) {
+    all_.insert(all_.end(), tuning.updated.begin(), tuning.updated.end());
+    for (const TuningBuffer& buffer : all_) {
+      stream_.copy(spanOf(buffer),
+                   saved_.emplace_back(stream_.allocate<std::byte>(buffer.memory.bytes)));
+    }
+  }
+
+  void restore(std::size_t first = 0) {
+    for (std::size_t i = first; i < all_.size(); ++i) stream_.copy(saved_[i], spanOf(all_[i]));
+  }
+  void prepare() {
+    for (const TuningBuffer& buffer : tuning_.outputs) stream_.memset(spanOf(buffer), unwritten);
+    restore(tuning_.outputs.size());
+  }
+  std::vector<Bytes> read() {
+    std::vector<Bytes> contents;
+    stream_.sync();
+    for (const TuningBuffer& buffer : all_)
+      stream_.copy(spanOf(buffer), contents.emplace_back(buffer.memory.bytes));
+    return contents;
+  }
+  void requireMatch(const std::vector<Bytes>& got, const std::vector<Bytes>& right) const {
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      if (got[i] == right[i]) continue;
+      const auto offset = all_[i].scalar == Scalar::float32
+                              ? findMismatch<float>(got[i], right[i], tuning_.tolerance)
+                          : all_[i].scalar == Scalar::float64
+                              ? findMismatch<double>(got[i], right[i], tuning_.tolerance)
+                              : findMismatch<std::uint8_t>(got[i], right[i], 0);
+      if (offset)
+        fail(ErrorCode::invalidArgument, "buffer {} differs from the reference at byte {}", i + 1,
+             *offset);
+    }
+  }
+
+ private:
+  static DeviceSpan<std::byte> spanOf(const TuningBuffer& buffer) {
+    return {buffer.memory, buffer.memory.bytes};
+  }
+
+  Stream& stream_;
+  const Tuning& tuning_;
+  std::vector<TuningBuffer> all_;
+  std::vector<DeviceArray<std::byte>> saved_;
+};
+
+// By the device's events, or on a backend with none, by the host's clock.
+double secondsFor(Stream& stream, const std::function<void()>& work) {
+  const Event start = stream.device().createEvent();
+  const Event end = stream.device().createEvent();
+  const bool hasEvents = quietly([&] { stream.record(start); });
+  if (!hasEvents) stream.sync();
+  const auto began = std::chrono::steady_clock::now();
+  work();
+  if (hasEvents) stream.record(end);
+  stream.sync();
+  const double onHost =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  const auto onDevice = attempt([&] { return end.secondsSince(start); });
+  return onDevice ? *onDevice : onHost;
+}
+
+void measure(Stream& stream, const Tuning& tuning, Buffers& buffers, std::vector<Trial>& trials) {
+  const auto forEachLeft = [&](const auto& step) {
+    for (Trial& trial : trials) {
+      if (!trial.failure.ok()) continue;
+      buffers.prepare();
+      trial.failure = attempt([&] { step(trial); }).status();
+      if (!trial.failure.ok()) static_cast<void>(stream.takeStatus());
+    }
+  };
+
+  std::optional<std::vector<Bytes>> right;
+  if (tuning.reference) {
+    buffers.prepare();
+    tuning.reference();
+    right = buffers.read();
+  }
+  forEachLeft([&](Trial& trial) {
+    tuning.launch(trial.kernel, trial.candidate);
+    std::vector<Bytes> got = buffers.read();
+    if (right)
+      buffers.requireMatch(got, *right);
+    else
+      right = std::move(got);
+  });
+
+  // In rounds, so that a drifting clock rate hits all alike. A short kernel is timed in a burst,
+  // unless each run needs its buffers put back.
+  constexpr int rounds = 5;
+  constexpr double burstSeconds = 300e-6;
+  for (int round = 0; round < rounds; ++round) {
+    const double best = std::ranges::min(trials, {}, &Trial::seconds).seconds;
+    const int runs =
+        tuning.updated.empty() ? static_cast<int>(std::clamp(burstSeconds / best, 1.0, 64.0)) : 1;
+    forEachLeft([&](Trial& trial) {
+      if (round > 1 && trial.seconds > 2 * best) return;
+      const double seconds = secondsFor(stream, [&] {
+        for (int run = 0; run < runs; ++run) tuning.launch(trial.kernel, trial.candidate);
+      });
+      trial.seconds = std::min(trial.seconds, seconds / runs);
+    });
+  }
+}
+
+}  // namespace
+
+void runTrials(Stream stream, const Tuning& tuning, std::vector<Trial>& trials) {
+  stream.sync();  // So that an earlier failure is not taken for a candidate's.
+  Buffers buffers(stream, tuning);
+  try {
+    measure(stream, tuning, buffers, trials);
+  } catch (...) {
+    quietly([&] { buffers.restore(), stream.sync(); });
+    throw;
+  }
+  buffers.restore();
+  stream.sync();
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,134 @@
+#include "deployment/deployment.hpp"
+#include "golden/tuning_v1.hpp"
+
+namespace test {
+namespace {
+
+using kiln::Origin;
+
+class Tunings : public Machines<OnEveryDevice> {
+ protected:
+  // Way 0 is slow, 1 does not build, 2 is wrong, 3 writes nothing, and 4 is the one to find.
+  const kiln::Source source = portable(R"(
+    KILN_KERNEL void add(KILN_GLOBAL float* sum, KILN_GLOBAL int* count, KILN_GLOBAL const float* x) {
+      int i = kiln_global_id(0);
+    #if WAY == 0
+      for (int spin = 0; spin < 20000; ++spin) kiln_atomic_add(count + i, spin % 2 * 2 - 1);
+    #elif WAY == 1
+      no such thing
+    #endif
+      count[i] += 1;
+      if (WAY != 3) sum[i] = x[i] + (WAY == 2 && i == 40 ? 1.1f : WAY == 4 ? 1.000001f : 1.0f);
+    })");
+
+  kiln::Tuned tune(const kiln::Engine& engine, const std::string& problem = "small",
+                   const std::vector<int>& ways = {0, 1, 2, 3, 4}, bool withReference = false) {
+    const kiln::Stream own = engine.device(GetParam()).createStream();
+    const std::vector<float> values = randomValues<float>(64, 1);
+    std::vector<float> right = values;
+    for (float& value : right) value += 1;
+    const auto x = toDevice(values);
+    auto sum = toDevice(right);  // Right already, which must not let way 3 pass.
+    auto count = toDevice(std::vector<int>(64, 7));
+    kiln::Tuning tuning{
+        .kernel = {"add", source},
+        .problemClass = problem,
+        .defines = {{"WAY", ways}},
+        .blocks = {1 << 20, 32},
+        .launch =
+            [&](const kiln::Kernel& kernel, const kiln::Candidate& candidate) {
+              ++launches;
+              kernel({own, 64 / candidate.block.x + 64 % candidate.block.x, candidate.block}, sum,
+                     count, x);
+            },
+        .outputs = {sum},
+        .updated = {count}};
+    if (withReference)
+      tuning.reference = [&] { kiln::Stream(own).copy(right, sum).fill(count, 8); };
+    launches = 0;
+    const auto tuned = kiln::attempt([&] { return kiln::tune(own, tuning); });
+    EXPECT_EQ(toHost(sum), right);
+    EXPECT_EQ(toHost(count), std::vector<int>(64, 7));
+    return *tuned;
+  }
+
+  int launches = 0;
+};
+INSTANTIATE_TEST_SUITE_P(Suite, Tunings, everyDevice(), nameOfParameter);
+
+TEST_P(Tunings, FindTheFastestRightCandidateOnceAndTravelInBundles) {
+  config.record = profile;
+  const kiln::Engine first = machine();
+  const kiln::Tuned tuned = tune(first);
+  EXPECT_EQ(tuned.origin, Origin::compiled);
+  EXPECT_EQ(tuned.candidate.defines.at("WAY"), 4);
+  EXPECT_EQ(tuned.candidate.block, kiln::Dim3(32));
+  EXPECT_EQ(tune(first).origin, Origin::memory);
+  config.record.clear();
+
+  const kiln::Engine second(config);
+  EXPECT_EQ(tune(second).origin, Origin::disk);
+  EXPECT_EQ(launches + second.stats().compiles, 0);
+  EXPECT_EQ(tune(second, "large").origin, Origin::compiled);
+
+  EXPECT_THAT(create().out, HasSubstr("2 entries"));
+  config.compile = false;
+  config.nvrtc = config.hostCompiler = "/nonexistent";
+  const kiln::Engine shipped = machine();
+  const kiln::Engine rank = machine();
+  shipped.addBundle(bundle);
+  rank.addBundle(first.exportBundle());
+  for (const kiln::Engine* engine : {&shipped, &rank}) {
+    const kiln::Tuned again = tune(*engine);
+    EXPECT_EQ(again.origin, Origin::bundle);
+    EXPECT_EQ(again.candidate.defines, tuned.candidate.defines);
+    EXPECT_EQ(launches, 0);
+  }
+}
+
+TEST_P(Tunings, AReferenceOutvotesTheFirstCandidateAndNoneLeftIsAnError) {
+  const kiln::Engine engine = machine();
+  EXPECT_EQ(tune(engine, "", {2, 3, 4}, true).candidate.defines.at("WAY"), 4);
+  EXPECT_FAILS(notFound,
+               ("WAY=2: buffer 1 differs from the reference at byte 160", "a block has 1 to"),
+               tune(engine, "", {2}, true));
+  EXPECT_FAILS(compileFailed, ("no"), tune(engine, "", {1}));
+  EXPECT_FAILS(invalidArgument, ("a value for each define"), tune(engine, "", {}));
+}
+
+using TuningRecords = Machines<>;
+
+// Users have records like the one in this bundle. It must be found in every later release.
+TEST_F(TuningRecords, OfFormat1StillOpen) {
+  const kiln::Engine engine = machine();
+  engine.addBundle(writeFile(bundle, golden::tuning_v1.text()));
+  const kiln::Tuned tuned = kiln::tune(engine.device("echo").createStream(),
+                                       {.kernel = {"k", numbered(1), {}, {define("A")}},
+                                        .problemClass = "large",
+                                        .defines = {{"M", {1, 2}}, {"N", {-3, 4}}},
+                                        .blocks = {8, {4, 2}},
+                                        .launch = [](const auto&, const auto&) { FAIL(); }});
+  EXPECT_EQ(tuned.origin, Origin::bundle);
+  EXPECT_EQ(tuned.candidate.block, kiln::Dim3(4, 2));
+  EXPECT_THAT(tuned.candidate.defines, ElementsAre(std::pair("M", 2), std::pair("N", -3)));
+}
+
+TEST_F(TuningRecords, EndWithAnEditOfTheWinnersHeader) {
+  const auto origin = [&](int value) {
+    writeFile(scratch / "value.h", fmt::format("#define VALUE {}\n", value));
+    const kiln::Engine engine(config);
+    return kiln::tune(engine.device("host").createStream(),
+                      {.kernel = {"fill",
+                                  portable("#include \"value.h\"\n" + fillText),
+                                  {},
+                                  {kiln::includeDir(scratch.path())}},
+                       .launch = [](const auto&, const auto&) {}})
+        .origin;
+  };
+  EXPECT_EQ(origin(1), Origin::compiled);
+  EXPECT_EQ(origin(1), Origin::disk);
+  EXPECT_EQ(origin(2), Origin::compiled);
+}
+
+}  // namespace
+}  // namespace test
