@@ -72,10 +72,11 @@ void addHostArrayRows(Bench& bench) {
   outputOf(fmt::format("c++ -O3 -march=native -fopenmp '{0}.cc' -o '{0}'", program));
 
   kiln::Stream stream = kiln::Engine(bench.config).device("host").createStream();
-  // In cache, a core has 64 KiB of each array.
+  const long cores = bench.device.info().computeUnits;
   for (const auto& [where, count, runs] :
-       {std::tuple{"in cache", 16384L * bench.device.info().computeUnits, 5000},
-        {"out of cache", 1L << 26U, 5}}) {
+       {std::tuple{"64 KiB an array and core", 16384 * cores, 2000},
+        {"256 KiB an array and core", 65536 * cores, 500},
+        {"256 MiB an array", 1L << 26U, 5}}) {
     const ka::Array a = randomArray(stream, {count});
     const ka::Array b = randomArray(stream, {count});
     const ka::Array c = randomArray(stream, {count});

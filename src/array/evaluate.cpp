@@ -80,7 +80,7 @@ class Splitter {
       Visit& visit = path.back();
       if (const auto inputs = (*visit.node)->inputs(); visit.next < inputs.size()) {
         const auto& input = inputs[visit.next++].node;
-        if (isLazy(*input) && !costs_.contains(input.get())) path.push_back({&input, 0});
+        if (input && isLazy(*input) && !costs_.contains(input.get())) path.push_back({&input, 0});
       } else {
         settle(*visit.node);
         path.pop_back();
@@ -90,13 +90,17 @@ class Splitter {
 
  private:
   // At least what it takes: a shared operand counts each time.
-  Cost estimate(const Node& node) const { return isLazy(node) ? costs_.at(&node) : Cost{1, 1, 0}; }
+  Cost estimate(const Edge& input) const {
+    return !input.node           ? Cost{1, 0, 1}
+           : isLazy(*input.node) ? costs_.at(input.node.get())
+                                 : Cost{1, 1, 0};
+  }
 
   void settle(const std::shared_ptr<Node>& node) {
-    Cost cost{1, 0, node->op == Op::constant ? 1U : 0U};
+    Cost cost{1, 0, 0};
     for (const Edge& input : node->inputs()) {
-      if (input.node->op == Op::reduce) computeAlone(input.node, device_);
-      cost += estimate(*input.node);
+      if (input.node && input.node->op == Op::reduce) computeAlone(input.node, device_);
+      cost += estimate(input);
     }
     const Dims& shape = bodyOf(*node).shape;
     while (!Cost{cost.steps, cost.views + 1, cost.constants}.fits(device_, shape.size())) {
@@ -104,7 +108,7 @@ class Splitter {
       const bool fits = addBody(exact, node, true);
       cost = exact.cost();
       const auto weight = [&](const Edge& edge) {
-        return edge.node->inputs().empty() ? 0 : estimate(*edge.node).steps;
+        return edge.node && isLazy(*edge.node) ? estimate(edge).steps : 0;
       };
       const auto heaviest = std::ranges::max_element(node->inputs(), {}, weight);
       if (fits || heaviest == node->inputs().end() || weight(*heaviest) == 0) break;

@@ -57,6 +57,10 @@ std::optional<std::uint16_t> Fusion::addOperation(Node& node, std::size_t depth)
 }
 
 std::optional<std::uint16_t> Fusion::add(const Edge& edge, std::size_t depth) {
+  if (!edge.node) {
+    constants.push_back(edge.number);
+    return push(Op::constant, edge.number.type, constants.size() - 1);
+  }
   Node& node = *edge.node;
   const bool mayRecur = edge.node.use_count() > 1;
   const Storage* storage = node.op == Op::data ? edge.storage().get() : nullptr;
@@ -69,9 +73,7 @@ std::optional<std::uint16_t> Fusion::add(const Edge& edge, std::size_t depth) {
     views.push_back({edge.storage(), node.type, node.offset,
                      broadcastStrides(node.shape, node.strides, shape)});
     step = push(node.op, node.type, views.size() - 1);
-  } else if (node.op == Op::constant) {
-    constants.push_back(node.constant);
-    step = push(node.op, node.type, constants.size() - 1);
+
   } else {
     step = addOperation(node, depth);
   }

@@ -17,24 +17,19 @@ void Storage::beginWrite(Stream stream) {
   std::exchange(era, std::make_shared<Era>())->copy = std::move(before);
 }
 
-Edge::Edge(std::shared_ptr<Node> to) : node(std::move(to)) {
-  if (node->op == Op::data) {
-    era = node->storage->era;
-  } else if (node.use_count() > 1) {
-    era = node->firstEra.lock();
-    if (!era) node->firstEra = era = std::make_shared<Era>();
-  }
-}
-
 const std::shared_ptr<Storage>& Edge::storage() const {
   return era && era->copy ? era->copy : node->storage;
 }
 
-void Node::addInput(std::shared_ptr<Node> input) {
-  if (op == Op::call)
-    many_.emplace_back(std::move(input));
-  else
-    few_.at(count_++) = Edge(std::move(input));
+void Node::addInput(std::shared_ptr<Node>&& input) {
+  Edge& edge = nextInput();
+  if (input->op == Op::data) {
+    edge.era = input->storage->era;
+  } else if (input.use_count() > 1) {
+    edge.era = input->firstEra.lock();
+    if (!edge.era) input->firstEra = edge.era = std::make_shared<Era>();
+  }
+  edge.node = std::move(input);
 }
 
 void Node::become(std::shared_ptr<Storage> memory) {
@@ -52,11 +47,12 @@ void Node::dropInputs() noexcept {
   std::shared_ptr<Node> doomed;
   const auto release = [&](Node& from) {
     for (Edge& edge : from.inputs()) {
-      if (edge.node->op != Op::data && edge.node.use_count() == 1) {
+      if (edge.node.use_count() == 1 && edge.node->op != Op::data) {
         edge.node->nextToDrop_ = std::move(doomed);
         doomed = std::move(edge.node);
       }
-      edge = {};
+      edge.node.reset();
+      edge.era.reset();
     }
     from.count_ = 0;
     from.many_.clear();

@@ -38,20 +38,21 @@ struct FunctionText {
 
 struct Node;
 
+/// An input of a node: another node, or if that is null, a number.
 struct Edge {
-  Edge() = default;
-  explicit Edge(std::shared_ptr<Node> to);
   /// The memory of an evaluated input, as it was when this edge was made.
   [[nodiscard]] const std::shared_ptr<Storage>& storage() const;
 
   std::shared_ptr<Node> node;
   std::shared_ptr<Era> era;  ///< Null if nobody else can reach the input, and so write it.
+  Constant number;
 };
 
 /// An operation on other nodes, until evaluating it turns it into data.
 struct Node {
-  Node(Op operation, DType resultType, const Dims& resultShape, Stream on)
-      : op(operation), type(resultType), shape(resultShape), stream(std::move(on)) {}
+  Node(Op operation, DType resultType, const Dims& resultShape,
+       const Stream& on)  // NOLINT(modernize-pass-by-value)
+      : op(operation), type(resultType), shape(resultShape), stream(on) {}
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node() { dropInputs(); }
@@ -59,27 +60,28 @@ struct Node {
   [[nodiscard]] std::span<Edge> inputs() {
     return many_.empty() ? std::span(few_).first(count_) : std::span(many_);
   }
-  void addInput(std::shared_ptr<Node> input);
+  void addInput(std::shared_ptr<Node>&& input);
+  void addInput(const Constant& number) { nextInput().number = number; }
   /// Makes it data, in row-major order.
   void become(std::shared_ptr<Storage> memory);
 
   Op op;
   DType type;
   Dims shape;
-  Stream stream;  ///< Empty for a C++ number.
+  Stream stream;
 
   // Of data. Offset and strides count elements.
   std::shared_ptr<Storage> storage;
   std::int64_t offset = 0;
   Dims strides;
 
-  Constant constant;
   std::shared_ptr<const FunctionText> function;
   Op combine = Op::add;             ///< Of a reduction.
   std::optional<std::size_t> axis;  ///< Of a reduction; nothing for all.
   std::weak_ptr<Era> firstEra;      ///< That of the storage that it will get.
 
  private:
+  Edge& nextInput() { return op == Op::call ? many_.emplace_back() : few_[count_++]; }
   void dropInputs() noexcept;
 
   std::array<Edge, 3> few_;

@@ -55,14 +55,13 @@ struct Common {
   DType type = DType::boolean;
 };
 
-std::shared_ptr<Node> inputOf(Operand& operand, DType type) {
+void addOperand(Node& node, Operand& operand, DType type) {
   auto number = Access::number(operand);
-  if (!number) return converted(Access::take(std::move(Access::array(operand))), type);
+  if (!number)
+    return node.addInput(converted(Access::take(std::move(Access::array(operand))), type));
   if (type == DType::boolean)
     number = Number{type, number->real != 0 || number->imaginary != 0 ? 1U : 0U};
-  auto node = std::make_shared<Node>(Op::constant, type, Dims(), Stream());
-  node->constant = Constant(*number, type);
-  return node;
+  node.addInput(Constant(*number, type));
 }
 
 DType computeType(Rule rule, DType promoted) {
@@ -88,7 +87,7 @@ Array applyTo(Op op, Operands operands) {
                        : info.rule == Rule::part ? realOf(type)
                                                  : type;
   auto node = makeNode(op, result, common.shape, common.array->stream);
-  for (Operand* operand : operands) node->addInput(inputOf(*operand, type));
+  for (Operand* operand : operands) addOperand(*node, *operand, type);
   return Access::make(std::move(node));
 }
 
@@ -152,8 +151,8 @@ Array where(Array condition, Operand ifTrue, Operand ifFalse) {
   const Common common(std::array{&ifTrue, &ifFalse}, &Access::node(condition));
   auto node = makeNode(Op::where, common.type, common.shape, common.array->stream);
   node->addInput(converted(Access::take(std::move(condition)), DType::boolean));
-  node->addInput(inputOf(ifTrue, common.type));
-  node->addInput(inputOf(ifFalse, common.type));
+  addOperand(*node, ifTrue, common.type);
+  addOperand(*node, ifFalse, common.type);
   return Access::make(std::move(node));
 }
 
@@ -163,9 +162,9 @@ Array full(const Stream& stream, const Dims& shape, const Operand& value, DType 
   static_cast<void>(stream.device());  // Throws if there is none.
   checkShape(shape);
   const DType given = kindOf(number->kind) > kindOf(type) ? number->kind : type;
-  auto node = makeNode(Op::constant, given, shape, stream);
-  node->constant = Constant(*number, given);
-  return Access::make(converted(std::move(node), type));
+  auto node = makeNode(Op::cast, type, shape, stream);
+  node->addInput(Constant(*number, given));
+  return Access::make(std::move(node));
 }
 
 Function::Function(std::vector<std::string> parameters, std::string body,
@@ -189,7 +188,7 @@ Array Function::apply(std::vector<Operand> args) const {
   auto node =
       makeNode(Op::call, text_->result.value_or(common.type), common.shape, common.array->stream);
   node->function = text_;
-  for (Operand& arg : args) node->addInput(inputOf(arg, common.type));
+  for (Operand& arg : args) addOperand(*node, arg, common.type);
   return Access::make(std::move(node));
 }
 

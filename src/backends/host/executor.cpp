@@ -94,7 +94,7 @@ Executor::~Executor() {
   shared_->closed = true;
   shared_->work.notify_one();
   if (shared_->thread == std::this_thread::get_id()) return;
-  shared_->progress.wait(lock, [&] { return shared_->finished == shared_->queued; });
+  shared_->waitFor(lock, shared_->queued);
 }
 
 std::unique_lock<std::mutex> Executor::lockWithRoom(std::size_t arguments, std::size_t bytes) {
@@ -155,8 +155,15 @@ Status Executor::drain() {
   if (shared_->thread == std::this_thread::get_id()) {
     throw Error(ErrorCode::invalidArgument, "a callback cannot wait for its own stream");
   }
-  shared_->progress.wait(lock, [&, upTo = shared_->queued] { return shared_->finished >= upTo; });
+  shared_->waitFor(lock, shared_->queued);
   return std::exchange(shared_->failure, {});
+}
+
+void Executor::Shared::waitFor(std::unique_lock<std::mutex>& lock, std::uint64_t count) {
+  while (finished < count) {
+    wakeAt = std::min(wakeAt, count);
+    progress.wait(lock);
+  }
 }
 
 void Executor::Shared::serve() {
@@ -185,7 +192,9 @@ void Executor::Shared::serve() {
       }
       lock.lock();
       if (failure.ok()) failure = std::move(status);
-      ++finished;
+      // A thread that is woken for nothing takes a core from the next launch.
+      if (++finished < wakeAt) continue;
+      wakeAt = std::numeric_limits<std::uint64_t>::max();
       progress.notify_all();
     }
     running.commands.clear();

@@ -4,6 +4,7 @@
 #include <functional>
 #include <kiln/backend.hpp>
 #include <kiln/detail/host_abi.hpp>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -55,11 +56,14 @@ class Executor {
     Batch waiting;
     std::uint64_t queued = 0;
     std::uint64_t finished = 0;
+    std::uint64_t wakeAt =
+        std::numeric_limits<std::uint64_t>::max();  // The first count that is waited for.
     Status failure;
     std::thread::id thread;
     bool started = false;
     bool closed = false;
 
+    void waitFor(std::unique_lock<std::mutex>& lock, std::uint64_t count);
     void serve();
   };
 
