@@ -3,6 +3,7 @@ project(kiln VERSION 0.1.0 DESCRIPTION "A JIT kernel cache for numeric array lib
 
 option(KILN_WITH_CUDA "Build the CUDA backend if the toolkit's headers are found" ON)
 option(KILN_WITH_OPENCL "Build the OpenCL backend if its headers and loader are found" ON)
+option(KILN_WITH_VULKAN "Build the Vulkan backend if its headers, shaderc and SPIRV-Cross are found" ON)
 option(KILN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_EXAMPLES "Build the examples and the demo" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_BENCHMARKS "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})

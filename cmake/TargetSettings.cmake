@@ -23,11 +23,15 @@ function(kiln_configure_target target)
     LIBRARY_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}>")
 endfunction()
 
-# Lets a target include kiln/cuda.hpp and kiln/opencl.hpp, and tells it which backends exist.
+# Lets a target include the backends' own headers, and tells it which backends exist.
 function(kiln_use_backend_headers target)
   if(KILN_HAS_CUDA)
     target_compile_definitions(${target} PRIVATE KILN_WITH_CUDA)
     target_include_directories(${target} SYSTEM PRIVATE "${KILN_CUDA_INCLUDE_DIR}")
+  endif()
+  if(KILN_HAS_VULKAN)
+    target_compile_definitions(${target} PRIVATE KILN_WITH_VULKAN)
+    target_include_directories(${target} SYSTEM PRIVATE "${KILN_vulkan_INCLUDE_DIR}")
   endif()
   if(KILN_HAS_OPENCL)
     target_compile_definitions(${target} PRIVATE KILN_WITH_OPENCL)

@@ -4,8 +4,8 @@
 
 #define SIDE (2 * RADIUS + 1)
 
-// OpenCL has no variables that the host can write, so there the filter is an argument.
-#ifdef KILN_OPENCL
+// OpenCL and Vulkan have no variables that the host can write, so there the filter is an argument.
+#if defined(KILN_OPENCL) || defined(KILN_VULKAN)
 #define FILTER_PARAMETER , KILN_CONSTANT T* filter
 #else
 #define FILTER_PARAMETER

@@ -2,8 +2,8 @@
 // filled pixels along one row or column, both ways. The host repeats it until `changed` stays 0.
 #include <kiln/portable.h>
 
-// OpenCL has no variables that the host can read, so there the flag is an argument.
-#ifdef KILN_OPENCL
+// OpenCL and Vulkan have no variables that the host can read, so there the flag is an argument.
+#if defined(KILN_OPENCL) || defined(KILN_VULKAN)
 #define FLAG_PARAMETER , KILN_GLOBAL int* changed
 #else
 #define FLAG_PARAMETER
@@ -17,15 +17,15 @@ KILN_KERNEL void spread(KILN_GLOBAL unsigned char* filled, KILN_GLOBAL const T* 
                         int lines, int lineStride, int length, int stride FLAG_PARAMETER) {
   if (kiln_global_id(0) >= lines) return;
   const int start = kiln_global_id(0) * lineStride;
-  int grew = 0;
-  int flowing = 0;
+  bool grew = false;
+  bool flowing = false;
   for (int step = 0; step < 2 * length; ++step) {
     const int at = start + (step < length ? step : 2 * length - 1 - step) * stride;
-    if (flowing && !filled[at] && image[at] >= low && image[at] <= high) {
-      filled[at] = 1;
-      grew = 1;
+    if (flowing && filled[at] == 0 && image[at] >= low && image[at] <= high) {
+      filled[at] = kiln_cast(unsigned char, 1);
+      grew = true;
     }
-    flowing = filled[at];
+    flowing = filled[at] != 0;
   }
-  if (grew) kiln_atomic_add(changed, 1);
+  if (grew) kiln_atomic_add(&changed[0], 1);
 }

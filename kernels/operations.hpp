@@ -158,7 +158,7 @@ class Operations {
 
   // Each describes one kernel, once, to `fetch`, which gets it now or in the background.
   auto withSaxpy(const auto& fetch) const {
-    return device_.info().backend == "opencl"
+    return device_.info().backend == "opencl" || device_.info().backend == "vulkan"
                ? fetch("saxpy", kernels::saxpy, {}, {element(), kiln::define("ITEMS", saxpyItems)})
                : fetch("saxpy", kernels::saxpy, kiln::templateArgs(kiln::type<T>, saxpyItems), {});
   }

@@ -12,7 +12,7 @@ KILN_KERNEL void reduce(KILN_GLOBAL T* partial, KILN_GLOBAL const T* x, int n) {
 #else
   KILN_SHARED T sums[BLOCK];
   const int thread = kiln_local_id(0);
-  for (kiln_int64 i = kiln_global_id(0); i < n; i += kiln_global_size(0)) sum += x[i];
+  for (unsigned i = kiln_global_id(0); i < n; i += kiln_global_size(0)) sum += x[i];
   sums[thread] = sum;
   for (int apart = BLOCK / 2; apart > 0; apart /= 2) {
     kiln_barrier();

@@ -5,6 +5,9 @@ endif()
 if(KILN_HAS_OPENCL)
   list(APPEND folders backends/opencl)
 endif()
+if(KILN_HAS_VULKAN)
+  list(APPEND folders backends/vulkan)
+endif()
 set(sources)
 foreach(folder IN LISTS folders)
   file(GLOB files CONFIGURE_DEPENDS "${folder}/*.cpp")
@@ -70,6 +73,18 @@ target_link_options(kiln-worker PRIVATE
 set_target_properties(kiln-worker PROPERTIES UNITY_BUILD OFF
   RUNTIME_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}/kiln>")
 add_dependencies(kiln kiln-worker)
+
+if(KILN_HAS_VULKAN)
+  add_library(kiln-shader-tools MODULE backends/vulkan/tools/tools.cpp backends/vulkan/tools/reflect.cpp)
+  kiln_configure_target(kiln-shader-tools)
+  target_include_directories(kiln-shader-tools PRIVATE ../include .)
+  target_include_directories(kiln-shader-tools SYSTEM PRIVATE ${KILN_SHADER_INCLUDE_DIRS})
+  target_link_libraries(kiln-shader-tools PRIVATE -Wl,--start-group ${KILN_SHADER_LIBRARIES} -Wl,--end-group Threads::Threads)
+  # Hidden, so that it cannot meet another glslang in the host program.
+  target_link_options(kiln-shader-tools PRIVATE "LINKER:--exclude-libs,ALL" "LINKER:-Bsymbolic" "LINKER:--build-id")
+  set_target_properties(kiln-shader-tools PROPERTIES LIBRARY_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}/kiln>")
+  add_dependencies(kiln-worker kiln-shader-tools)
+endif()
 
 file(GLOB cliSources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kiln-cli ${cliSources})

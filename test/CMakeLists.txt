@@ -37,6 +37,18 @@ if(KILN_HAS_CUDA)
   target_sources(kiln-tests PRIVATE backends/cuda_compiler_test.cpp backends/cuda_test.cpp)
 endif()
 
+find_library(KILN_VULKAN_LOADER libvulkan.so.1)
+if(KILN_HAS_VULKAN AND KILN_VULKAN_LOADER)
+  target_sources(kiln-tests PRIVATE backends/vulkan_test.cpp)
+  add_library(kiln-faulty-vulkan MODULE programs/faulty_vulkan.cpp)
+  kiln_configure_target(kiln-faulty-vulkan)
+  target_include_directories(kiln-faulty-vulkan SYSTEM PRIVATE "${KILN_vulkan_INCLUDE_DIR}")
+  target_compile_definitions(kiln-faulty-vulkan PRIVATE KILN_VULKAN_LOADER="${KILN_VULKAN_LOADER}")
+  set_target_properties(kiln-faulty-vulkan PROPERTIES OUTPUT_NAME vulkan SUFFIX .so.1
+    LIBRARY_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}/faulty>")
+  add_dependencies(kiln-tests kiln-faulty-vulkan)
+endif()
+
 # ArrayFire-style wrappers for each backend, in one program.
 target_sources(kiln-tests PRIVATE compat/any_test.cpp)
 if(KILN_HAS_OPENCL)
@@ -63,27 +75,36 @@ function(kiln_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
     "KILN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;no_proxy=*;TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/thread.supp' die_after_fork=0 halt_on_error=1;LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leak.supp' print_suppressions=0;ASAN_OPTIONS=protect_shadow_gap=0 verify_asan_link_order=0")
 endfunction()
-foreach(device host opencl0 opencl1 cuda0)
+foreach(device host opencl0 opencl1 cuda0 vulkan0)
   kiln_add_test(suite.${device} kiln-tests "--gtest_filter=Suite/*/${device}")
   kiln_add_test(array.${device} kiln-tests "--gtest_filter=Array/*/${device}")
   kiln_add_test(faults.${device} kiln-tests "--gtest_filter=Faults/*/${device}")
 endforeach()
 kiln_add_test(headers kiln-tests "--gtest_filter=Targets/*")
 kiln_add_test(deployment kiln-tests "--gtest_filter=Bundles.*:Profiles.*:Remotes.*")
-kiln_add_test(general kiln-tests "--gtest_filter=-Suite/*:Array/*:Faults/*:Targets/*:Bundles.*:Profiles.*:Remotes.*")
+kiln_add_test(general kiln-tests "--gtest_filter=-Suite/*:Array/*:Faults/*:Targets/*:Bundles.*:Profiles.*:Remotes.*:Vulkan.*")
 kiln_add_test(internal kiln-internal-tests)
 kiln_add_test(stress kiln-stress --processes 8 --faults 60)
 # For the thread sanitizer, which is too slow for everything in CI.
 set_tests_properties(suite.host suite.opencl0 general deployment PROPERTIES LABELS threads)
 
 kiln_add_test(demo kiln-demo --output "${CMAKE_CURRENT_BINARY_DIR}/demo.ppm")
+# Under the validation layers, with their synchronization checks. They print what they find.
+kiln_add_test(vulkan kiln-tests "--gtest_filter=Vulkan.*:Suite/*/vulkan0")
+kiln_add_test(demo.vulkan "${CMAKE_CURRENT_SOURCE_DIR}/if_device.sh" vulkan:0 $<TARGET_FILE:kiln-cli> $<TARGET_FILE:kiln-demo>
+  --device vulkan:0 --output "${CMAKE_CURRENT_BINARY_DIR}/demo-vulkan.ppm")
+set_property(TEST vulkan array.vulkan0 demo.vulkan APPEND PROPERTY ENVIRONMENT
+  VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+  VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT)
+set_tests_properties(vulkan array.vulkan0 demo.vulkan PROPERTIES FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
+
 foreach(example first-kernel variables overlap adopt-opencl black-scholes heat)
   if(TARGET example-${example})
     kiln_add_test(example.${example} example-${example})
   endif()
 endforeach()
 if(TARGET example-adopt-cuda)
-  kiln_add_test(example.adopt-cuda "${CMAKE_CURRENT_SOURCE_DIR}/if_cuda.sh" $<TARGET_FILE:kiln-cli> $<TARGET_FILE:example-adopt-cuda>)
+  kiln_add_test(example.adopt-cuda "${CMAKE_CURRENT_SOURCE_DIR}/if_device.sh" cuda:0 $<TARGET_FILE:kiln-cli> $<TARGET_FILE:example-adopt-cuda>)
 endif()
 kiln_add_test(docs "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_samples.cmake")
 
@@ -102,6 +123,6 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
     kiln_add_test_program(kiln-cuda-runtime-tests backends/cuda_runtime_test.cpp)
     target_link_libraries(kiln-cuda-runtime-tests PRIVATE kiln-chevrons kiln-kernels kiln-test-support
       CUDA::cudart_static CUDA::cublas GTest::gtest_main)
-    kiln_add_test(cuda-runtime "${CMAKE_CURRENT_SOURCE_DIR}/if_cuda.sh" $<TARGET_FILE:kiln-cli> $<TARGET_FILE:kiln-cuda-runtime-tests>)
+    kiln_add_test(cuda-runtime "${CMAKE_CURRENT_SOURCE_DIR}/if_device.sh" cuda:0 $<TARGET_FILE:kiln-cli> $<TARGET_FILE:kiln-cuda-runtime-tests>)
   endif()
 endif()

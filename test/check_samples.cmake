@@ -5,7 +5,8 @@ function(squeeze text result)
   set(${result} "${text}" PARENT_SCOPE)
 endfunction()
 
-file(GLOB_RECURSE programs "${ROOT}/examples/*.cpp" "${ROOT}/test/*.cpp" "${ROOT}/kernels/*.cu")
+file(GLOB_RECURSE programs "${ROOT}/examples/*.cpp" "${ROOT}/test/*.cpp" "${ROOT}/kernels/*.cu"
+  "${ROOT}/kernels/*.hpp")
 foreach(program IN LISTS programs)
   file(READ "${program}" text)
   string(APPEND code "${text}")

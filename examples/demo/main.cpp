@@ -70,6 +70,8 @@ Figures runChild(const Options& options, const std::string& device, const fs::pa
   // The drivers' own caches start empty too, or the cold run would not be cold.
   std::vector<std::string> variables{"KILN_CACHE_DIR=" + (folder / "kiln").string(),
                                      "POCL_CACHE_DIR=" + (folder / "pocl").string(),
+                                     "MESA_SHADER_CACHE_DIR=" + (folder / "mesa").string(),
+                                     "__GL_SHADER_DISK_CACHE=0",
                                      "CUDA_CACHE_PATH=" + (folder / "cuda").string()};
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view text = *variable;

@@ -29,6 +29,8 @@ class KILN_API Backend {
   [[nodiscard]] virtual std::unique_ptr<Compiler> createCompiler(const Config& config) const = 0;
   /// Its devices. Throws an Error that says why if its driver is unavailable.
   [[nodiscard]] virtual std::vector<DeviceInfo> devices() const = 0;
+  /// The devices that it found and cannot use, each with the reason.
+  [[nodiscard]] virtual std::string leftOut() const { return {}; }
   /// Opens the device at `index` in devices().
   [[nodiscard]] virtual std::unique_ptr<Device> open(std::size_t index) const = 0;
 };

@@ -89,7 +89,7 @@ class DeviceArray {
   operator DevPtr() const noexcept { return buffer_.memory(); }
   /// @}
 
-  /// @name The device address, on CUDA and the host
+  /// @name The device address, on CUDA, Vulkan and the host
   /// @{
   [[nodiscard]] T* data() noexcept { return static_cast<T*>(buffer_.memory().handle); }
   [[nodiscard]] const T* data() const noexcept { return static_cast<T*>(buffer_.memory().handle); }
@@ -107,7 +107,7 @@ class DeviceArray {
   /// @}
 
   /// Gives the memory up and leaves the array empty. The caller frees it with `cuMemFree`,
-  /// `clReleaseMemObject` or `std::free`, or hands it to Device::adopt.
+  /// `clReleaseMemObject` or `std::free`, or hands it to Device::adopt, as on Vulkan it must.
   [[nodiscard]] NativeHandle release() { return buffer_.release(); }
 
  private:

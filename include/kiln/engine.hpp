@@ -38,7 +38,8 @@ class KILN_API Engine {
   Engine& operator=(Engine&& other) noexcept;
   ~Engine();
 
-  /// The device `id`: `cuda:0`, `opencl:1`, `host`. A backend's name alone means its first device.
+  /// The device `id`: `cuda:0`, `opencl:1`, `vulkan:0`, `host`. A backend's name alone means its
+  /// first device.
   [[nodiscard]] Device device(std::string_view id) const;
   /// Config::device, else the first GPU, else an OpenCL device, else the host.
   [[nodiscard]] Device defaultDevice() const;

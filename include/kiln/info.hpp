@@ -14,12 +14,12 @@ using NativeHandle = void*;
 
 /// What a device is, and its limits.
 struct DeviceInfo {
-  std::string id;                    ///< What Engine::device takes, such as `cuda:0`.
-  std::string backend;               ///< `cuda`, `opencl`, `host`, or the name of an added backend.
-  std::string name;                  ///< The product's name.
-  std::string platform;              ///< The driver's name and version.
-  std::string target;                ///< What its kernels are compiled for, such as `sm_90`.
-  bool isGpu = false;                ///< False for a device that runs on the CPU.
+  std::string id;        ///< What Engine::device takes, such as `cuda:0`.
+  std::string backend;   ///< `cuda`, `opencl`, `vulkan`, `host`, or the name of an added backend.
+  std::string name;      ///< The product's name.
+  std::string platform;  ///< The driver's name and version.
+  std::string target;    ///< What its kernels are compiled for, such as `sm_90`.
+  bool isGpu = false;    ///< False for a device that runs on the CPU.
   std::uint64_t memoryBytes = 0;     ///< Its memory, or 0 if that is unknown.
   std::uint64_t maxSharedBytes = 0;  ///< The shared (OpenCL: local) memory that a block may have.
   std::size_t maxArgumentBytes = 4096;  ///< What a kernel's arguments may take together.

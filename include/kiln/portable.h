@@ -1,9 +1,30 @@
-/* One kernel source for CUDA, OpenCL and the host. Kiln supplies this header to every build; it is
+/* One kernel source for CUDA, OpenCL, Vulkan and the host. Kiln supplies this header to every build; it is
    not for the host program. docs/kernels.md lists what it defines. */
 #ifndef KILN_PORTABLE_H
 #define KILN_PORTABLE_H
 
-#if defined(__CUDACC__)
+#if defined(KILN_VULKAN)
+
+/* Kiln turns each KILN_KERNEL function into a shader. */
+layout(local_size_x_id = 0, local_size_y_id = 1, local_size_z_id = 2) in;
+#define KILN_KERNEL kiln_kernel
+#define KILN_FUNCTION
+#define KILN_GLOBAL
+#define KILN_CONSTANT const
+#define KILN_SHARED shared
+#define KILN_RESTRICT
+#define kiln_int64 int64_t
+#define kiln_uint64 uint64_t
+#define kiln_cast(T, x) T(x)
+#define kiln_local_id(d) int(gl_LocalInvocationID[d])
+#define kiln_local_size(d) int(gl_WorkGroupSize[d])
+#define kiln_group_id(d) int(gl_WorkGroupID[d])
+#define kiln_num_groups(d) int(gl_NumWorkGroups[d])
+#define kiln_global_id(d) int(gl_GlobalInvocationID[d])
+#define kiln_barrier() { groupMemoryBarrier(); barrier(); }
+#define kiln_atomic_add(p, v) atomicAdd(kiln_address_of p, v)
+
+#elif defined(__CUDACC__)
 
 #define KILN_CUDA 1
 #define KILN_KERNEL __global__
@@ -73,9 +94,12 @@ typedef unsigned long long kiln_uint64;
 
 #endif
 
+#ifndef KILN_VULKAN
+#define kiln_cast(T, x) ((T)(x))
+#endif
 #define kiln_global_size(d) (kiln_num_groups(d) * kiln_local_size(d))
 /* For grids of 2^31 threads or more along one axis, where the int forms overflow. */
-#define kiln_global_id64(d) ((kiln_int64)kiln_group_id(d) * kiln_local_size(d) + kiln_local_id(d))
-#define kiln_global_size64(d) ((kiln_int64)kiln_num_groups(d) * kiln_local_size(d))
+#define kiln_global_id64(d) (kiln_cast(kiln_int64, kiln_group_id(d)) * kiln_local_size(d) + kiln_local_id(d))
+#define kiln_global_size64(d) (kiln_cast(kiln_int64, kiln_num_groups(d)) * kiln_local_size(d))
 
 #endif

@@ -47,7 +47,7 @@ struct Tuning {
   /// right.
   std::function<void()> reference = {};
   /// How far an element may be off, as a part of the larger of its right value and the buffer's
-  /// mean.
+  /// median.
   double tolerance = 1e-4;
 };
 

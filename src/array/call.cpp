@@ -1,6 +1,7 @@
 #include "array/call.hpp"
 
 #include <bit>
+#include <cstring>
 
 #include "array/kernel_text.hpp"
 
@@ -8,6 +9,32 @@ namespace kiln::array::detail {
 namespace {
 
 Scalar scalarOf(DType type) { return static_cast<Scalar>(static_cast<int>(type) + 1); }
+
+std::size_t bytesOf(const Parameter& parameter) {
+  return parameter.role >= Parameter::Role::input ? 8 : infoOf(parameter.type).size;
+}
+// Where `parameter` starts in a GLSL block of scalar layout whose earlier members end at `end`.
+std::size_t placeAfter(std::size_t end, const Parameter& parameter) {
+  return (end + bytesOf(parameter) - 1) / bytesOf(parameter) * bytesOf(parameter);
+}
+
+// By fills, which unlike a copy from the host do not wait for the stream.
+DeviceArray<std::array<std::byte, 128>> uploadTable(Stream stream,
+                                                    std::span<const Parameter> parameters) {
+  using Row = std::array<std::byte, 128>;
+  std::vector<Row> rows;
+  std::size_t end = 0;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.role >= Parameter::Role::input) continue;
+    const std::size_t at = placeAfter(end, parameter);
+    rows.resize(at / sizeof(Row) + 1);
+    std::memcpy(&rows.back()[at % sizeof(Row)], &parameter.bits, bytesOf(parameter));
+    end = at + bytesOf(parameter);
+  }
+  auto table = stream.allocate<Row>(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) stream.fill(table.span().subspan(i, 1), rows[i]);
+  return table;
+}
 
 std::size_t firstByteOf(const View& view) {
   return view.storage->memory.offset +
@@ -85,7 +112,7 @@ bool Call::isAligned() const {
   for (const View& view : fusion.views) {
     if (layout.paceOf(view) != Pace::unit) continue;
     // A buffer that is no address starts aligned.
-    const auto base = layout.dialect == Dialect::cuda
+    const auto base = layout.dialect != Dialect::opencl
                           ? reinterpret_cast<std::uintptr_t>(view.storage->memory.handle)
                           : 0;
     if ((base + firstByteOf(view)) % (layout.width * infoOf(view.type).size) != 0) return false;
@@ -94,6 +121,14 @@ bool Call::isAligned() const {
     }
   }
   return true;
+}
+
+bool Call::needsTable() const {
+  if (layout.dialect != Dialect::glsl) return false;
+  std::size_t end = 0;
+  for (const Parameter& parameter : parameters)
+    end = placeAfter(end, parameter) + bytesOf(parameter);
+  return end > fusion.device.maxArgumentBytes;
 }
 
 Digest Call::identity() const {
@@ -117,15 +152,19 @@ Digest Call::identity() const {
 void Call::launch(const Stream& stream, std::int64_t blocks) const {
   const auto generate = [this] { return kernelText(*this); };
   const Kernel kernel = stream.device().getKernel(
-      "fused", Source::lazy("fused", identity(), generate), {}, kernelOptions(layout.dialect));
+      layout.dialect == Dialect::glsl ? "main" : "fused",
+      Source::lazy("fused", identity(), generate), {}, kernelOptions(layout.dialect));
   if (blocks == 0) return;
 
   std::pmr::vector<Argument> args(fusion.arena());
   args.reserve(parameters.size());
+  const auto table =
+      needsTable() ? uploadTable(stream, parameters) : DeviceArray<std::array<std::byte, 128>>();
+  if (!table.empty()) args.push_back(argument(table));
   for (const Parameter& parameter : parameters) {
     if (parameter.role >= Parameter::Role::input)
       args.push_back(argument(parameter.memory));
-    else
+    else if (table.empty())
       args.push_back({Argument::Kind::value,
                       scalarOf(parameter.type),
                       &parameter.bits,

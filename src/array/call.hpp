@@ -40,6 +40,9 @@ class Call {
     return fusion.views.size() - (layout.form == Form::map ? fusion.results.size() : 0);
   }
 
+  /// Whether the parameters that are not memory come in a table, for lack of push constants.
+  [[nodiscard]] bool needsTable() const;
+
   Fusion& fusion;
   const Layout& layout;
   std::pmr::vector<Parameter> parameters;

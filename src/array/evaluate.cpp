@@ -161,7 +161,7 @@ void evaluateGroup(Nodes nodes, const DeviceInfo& device) {
 bool collides(const View& read, const View& written, const Dims& shape, Dialect dialect) {
   const DevPtr& a = read.storage->memory;
   const DevPtr& b = written.storage->memory;
-  const bool hasAddresses = dialect == Dialect::cuda || dialect == Dialect::host;
+  const bool hasAddresses = dialect != Dialect::opencl;
   const auto byteOf = [&](const View& view, std::int64_t element) {
     const DevPtr& memory = view.storage->memory;
     return (hasAddresses ? reinterpret_cast<std::uintptr_t>(memory.handle) : 0) + memory.offset +

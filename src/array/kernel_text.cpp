@@ -8,6 +8,7 @@
 
 #include "array/step_text.hpp"
 #include "prelude/c_family.hpp"
+#include "prelude/glsl.hpp"
 
 namespace kiln::array::detail {
 namespace {
@@ -25,7 +26,8 @@ class KernelWriter {
     layout_.form != Form::map ? reduction() : onHost() ? hostMap() : deviceMap();
     std::string text =
         fmt::format("#include \"{}\"\n#define idx i{}\n#define V {}\n#define N size{}\n",
-                    prelude::c_family.name(), layout_.longIndex ? 64 : 32, layout_.width, last_);
+                    kernelOptions(layout_.dialect)[0].source().name(), layout_.longIndex ? 64 : 32,
+                    layout_.width, last_);
     text += fmt::format(
         "#define DIV(a, b) CAST(idx, CAST(u{0}, a) / CAST(u{0}, b))\n#define MOD(a, b) ((a) - "
         "DIV(a, b) * (b))\n",
@@ -52,7 +54,37 @@ class KernelWriter {
     return infoOf(fusion_.views[view].type).inMemory;
   }
 
+  [[nodiscard]] std::string glslHead() const {
+    const bool inTable = call_.needsTable();
+    std::set<std::string> pointerTypes;
+    std::string pushed = inTable ? "Table table; " : "";
+    std::string table;
+    std::string locals;
+    for (const Parameter& parameter : call_.parameters) {
+      const std::string_view type = infoOf(parameter.type).inMemory;
+      if (parameter.role >= Parameter::Role::input) {
+        pointerTypes.insert(
+            fmt::format("POINTER(to_{0}, {0}, {1})\n", type, sizeOf(realOf(parameter.type))));
+        pushed += fmt::format("to_{} {}; ", type, parameter.name());
+      } else {
+        (inTable ? table : pushed) += fmt::format("{} {}; ", type, parameter.name());
+        if (inTable) locals += fmt::format("  {0} {1} = table.{1};\n", type, parameter.name());
+      }
+    }
+    std::string text = fmt::format("{}", fmt::join(pointerTypes, ""));
+    if (inTable)
+      text += fmt::format(
+          "layout(buffer_reference, scalar, buffer_reference_align = 8) readonly buffer Table {{ "
+          "{}}};\n",
+          table);
+    for (const std::string& array : shared_) text += fmt::format("shared {};\n", array);
+    return fmt::format(
+        "{}layout(push_constant, scalar) uniform Arguments {{ {}}};\nvoid main() {{\n{}", text,
+        pushed, locals);
+  }
+
   [[nodiscard]] std::string head() const {
+    if (layout_.dialect == Dialect::glsl) return glslHead();
     std::vector<std::string> declared;
     for (const Parameter& parameter : call_.parameters) {
       const std::string_view type = infoOf(parameter.type).inMemory;
@@ -277,14 +309,14 @@ class KernelWriter {
 
 std::string kernelText(const Call& call) { return KernelWriter(call).write(); }
 
-List<Option> kernelOptions(Dialect /*dialect*/) {
+List<Option> kernelOptions(Dialect dialect) {
   // Never destroyed, so that a static's destructor may still evaluate an array.
   static const union Options {
-    Options() : all{header(prelude::c_family)} {}
+    Options() : all{header(prelude::c_family), header(prelude::glsl)} {}
     ~Options() {}  // NOLINT(modernize-use-equals-default)
-    std::array<Option, 1> all;
+    std::array<Option, 2> all;
   } options;
-  return options.all;
+  return std::span(options.all).subspan(dialect == Dialect::glsl ? 1 : 0, 1);
 }
 
 }  // namespace kiln::array::detail

@@ -7,7 +7,7 @@
 
 namespace kiln::array::detail {
 
-/// The source of the kernel `fused`, with the parameters of `call`.
+/// The source of the kernel `fused`, or in GLSL `main`, with the parameters of `call`.
 std::string kernelText(const Call& call);
 /// The headers that it includes.
 List<Option> kernelOptions(Dialect dialect);

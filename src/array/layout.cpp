@@ -38,6 +38,7 @@ Dialect dialectOf(const DeviceInfo& device) {
   if (device.backend == "cuda") return Dialect::cuda;
   if (device.backend == "host") return Dialect::host;
   if (device.backend == "opencl") return Dialect::opencl;
+  if (device.backend == "vulkan") return Dialect::glsl;
   throw Error(ErrorCode::notSupported, "kiln::array is not supported on " + device.backend);
 }
 

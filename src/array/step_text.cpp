@@ -60,14 +60,17 @@ std::string castText(const std::string& value, DType from, DType to) {
   return expand("CAST($T, $0)", to, real);
 }
 
+// Outside comments.
 bool hasWord(std::string_view text, std::string_view word) {
   const auto isLetter = [&](std::size_t at) {
     return at < text.size() && (text[at] == '_' || (text[at] >= '0' && text[at] <= '9') ||
                                 ((text[at] | 0x20) >= 'a' && (text[at] | 0x20) <= 'z'));
   };
-  for (std::size_t at = text.find(word); at != std::string_view::npos;
-       at = text.find(word, at + 1)) {
-    if (!isLetter(at - 1) && !isLetter(at + word.size())) return true;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    if (rest.starts_with(word) && !isLetter(at - 1) && !isLetter(at + word.size())) return true;
+    if (rest.starts_with("//")) at = std::min(text.find('\n', at), text.size());
+    if (rest.starts_with("/*")) at = std::min(text.find("*/", at + 2), text.size()) + 1;
   }
   return false;
 }
@@ -91,6 +94,13 @@ void StepText::define(const Source& text, DType type) {
 
 std::string StepText::apply(Op op, DType type, const std::string& a, const std::string& b) {
   const Kind kind = kindOf(type);
+  if (dialect_ == Dialect::glsl && realOf(type) == DType::float64 &&
+      (op == Op::pow || infoOf(op).rule == Rule::floating) &&
+      (kind == Kind::complex || (op != Op::sqrt && op != Op::hypot))) {
+    throw Error(ErrorCode::notSupported,
+                fmt::format("Vulkan has no {} for {}: cast to a 32-bit type first", infoOf(op).name,
+                            nameOf(type)));
+  }
   if (op == Op::floorDivide || op == Op::remainder || (op == Op::pow && kind == Kind::integer)) {
     define(kind == Kind::integer ? prelude::integer : prelude::real, type);
   }

@@ -8,6 +8,9 @@
 #ifdef KILN_WITH_OPENCL
 #include "backends/opencl/backend.hpp"
 #endif
+#ifdef KILN_WITH_VULKAN
+#include "backends/vulkan/backend.hpp"
+#endif
 
 namespace kiln::detail {
 namespace {
@@ -47,7 +50,14 @@ const std::vector<std::shared_ptr<backend::Backend>>& builtInBackends() {
 #else
       std::make_shared<LeftOut>("opencl", "the OpenCL headers and loader"),
 #endif
-      host::makeBackend()});
+      host::makeBackend(),
+// After the host, so that its software driver is never the default.
+#ifdef KILN_WITH_VULKAN
+      vulkan::makeBackend(),
+#else
+      std::make_shared<LeftOut>("vulkan", "the Vulkan headers, shaderc and SPIRV-Cross"),
+#endif
+  });
   return *backends;
 }
 

@@ -74,7 +74,8 @@ int listDevices(const Engine& engine, bool json) {
                        formatSize(device.memoryBytes)});
     }
     if (!backend.problem.empty())
-      table.push_back({backend.name, "unavailable: " + backend.problem});
+      table.push_back({backend.name, (backend.devices.empty() ? "unavailable: " : "left out: ") +
+                                         backend.problem});
     if (json) printJson(line);
   }
   if (!json) printTable(table);

@@ -63,15 +63,23 @@ const Stream& sharedStream() {
   return *stream;
 }
 
-// A new option starts at a space, a dash, and a letter or another dash, so a value may have spaces.
+// A define's value may have spaces and minus signs, so only a known option ends one.
+bool startsOption(std::string_view rest, bool inDefine) {
+  if (rest.size() < 3 || !isSpace(rest[0]) || rest[1] != '-') return false;
+  return !inDefine ||
+         std::ranges::any_of(
+             std::array{"-D", "-I", "-U", "-O", "-W", "--", "-cl-", "-std=", "-arch="},
+             [&](std::string_view start) { return rest.substr(1).starts_with(start); });
+}
+
 void addOptions(std::vector<Option>& options, std::string_view text) {
   bool quoted = false;
   std::size_t start = 0;
   for (std::size_t at = 0; at <= text.size(); ++at) {
     const bool ends =
         at == text.size() ||
-        (!quoted && at + 2 < text.size() && isSpace(text[at]) && text[at + 1] == '-' &&
-         (text[at + 2] == '-' || (isWordChar(text[at + 2]) && !isDigit(text[at + 2]))));
+        (!quoted && isSpace(text[at]) &&
+         startsOption(text.substr(at), trim(text.substr(start, at - start)).starts_with("-D")));
     if (!ends) {
       quoted = quoted != (text[at] == '"');
     } else if (const auto option = trim(text.substr(start, at - start));
@@ -207,7 +215,7 @@ kiln::Kernel detail::getKernel(Flavour flavour, std::string_view name, const Ite
     allOptions.insert(allOptions.end(), common->options.begin(), common->options.end());
   }
   sources.forEach([&](const Source& source) { allSources.push_back(borrow(source)); });
-  if (device.info().backend != "opencl")
+  if (device.info().backend != "opencl" && device.info().backend != "vulkan")
     templateArgs.forEach([&](const Value& argument) { arguments.push_back(argument); });
   options.forEach([&](std::string_view option) { addOptions(allOptions, option); });
 

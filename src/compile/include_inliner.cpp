@@ -4,6 +4,7 @@
 #include <kiln/digest.hpp>
 #include <set>
 
+#include "compile/header_search.hpp"
 #include "compile/source_text.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -14,25 +15,15 @@ namespace kiln::detail {
 namespace {
 
 using backend::File;
-using backend::FileUse;
 
 constexpr std::size_t mostPasted = 4 * limits::mebibyte;
-
-const File* findInMemory(const backend::Recipe& recipe, std::string_view name) {
-  const auto found = std::ranges::find(recipe.headers, name, &File::name);
-  return found != recipe.headers.end() ? &*found : nullptr;
-}
 
 class Inliner {
  public:
   Inliner(const backend::Recipe& recipe, backend::Output& output)
       : recipe_(recipe), output_(output) {}
 
-  struct Header {
-    File file;
-    std::string path;  // Empty for one in memory.
-  };
-
+  using Header = FoundHeader;
   std::string expand(const Header& header);
 
  private:
@@ -47,31 +38,13 @@ class Inliner {
 };
 
 std::optional<Inliner::Header> Inliner::find(const HeaderReference& reference, const Header& from) {
-  const std::string& name = reference.name;
-  if (reference.quoted && from.path.empty()) {
-    if (const File* file = findInMemory(recipe_, parentOf(from.file.name) + '/' + name)) {
-      return Header{*file, {}};
-    }
+  auto header = findHeader(recipe_, reference.name, reference.quoted, from, output_.files);
+  if (header && !header->path.empty()) {
+    std::string saved =
+        std::exchange(header->file.text, fmt::format("#error {}\n", leftToCompiler));
+    quietly([&] { header->file.text = normaliseSource(header->path, std::move(saved)); });
   }
-  if (const File* file = findInMemory(recipe_, name)) return Header{*file, {}};
-
-  std::vector<std::string> paths;
-  if (name.starts_with('/')) {
-    paths.push_back(name);
-  } else {
-    if (reference.quoted && !from.path.empty()) paths.push_back(parentOf(from.path) + '/' + name);
-    for (const std::string& dir : recipe_.includeDirs)
-      paths.push_back(fmt::format("{}/{}", dir, name));
-  }
-  for (const std::string& path : paths) {
-    auto text = readFileIfThere(path, limits::sourceBytes);
-    output_.files.push_back({path, text ? FileUse::Kind::read : FileUse::Kind::absent});
-    if (!text) continue;
-    Header header{{name, fmt::format("#error {}\n", leftToCompiler)}, path};
-    quietly([&] { header.file.text = normaliseSource(path, std::move(*text)); });
-    return header;
-  }
-  return std::nullopt;
+  return header;
 }
 
 std::string Inliner::replacement(const HeaderReference& reference, const Header& from,

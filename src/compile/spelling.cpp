@@ -1,5 +1,6 @@
 #include "compile/spelling.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -21,6 +22,35 @@ void replaceAll(std::string& text, std::string_view from, std::string_view to) {
   }
 }
 
+std::string spellGlslType(const std::string& name) {
+  if (name == "std::complex<float>" || name == "std::complex<double>")
+    return contains(name, "float") ? "vec2" : "dvec2";
+  const auto words = split(name, ' ');
+  if (!std::ranges::all_of(words, [](std::string_view word) {
+        return containsWord("signed unsigned char short int long", word);
+      }))
+    return name;
+  const char* type = contains(name, "char")    ? "int8_t"
+                     : contains(name, "short") ? "int16_t"
+                     : contains(name, "long")  ? "int64_t"
+                                               : "int";
+  return fmt::format("{}{}", contains(name, "unsigned") ? "u" : "", type);
+}
+
+// GLSL has no hexadecimal fractions, and its reader of decimal ones drops a denormal.
+template <class Float, class Bits>
+std::string spellGlslFloat(Bits bits) {
+  const auto value = std::bit_cast<Float>(bits);
+  const bool isPlain = std::isnormal(value) || bits == 0;
+  if constexpr (std::is_same_v<Float, float>) {
+    return isPlain ? fmt::format("({:.8e})", value) : fmt::format("uintBitsToFloat({:#x}u)", bits);
+  } else {
+    return isPlain ? fmt::format("({:.16e}LF)", value)
+                   : fmt::format("packDouble2x32(uvec2({:#x}u, {:#x}u))", bits & 0xFFFF'FFFFU,
+                                 bits >> 32U);
+  }
+}
+
 std::string spellType(std::string_view name, Language language) {
   std::string text(name);
   // A source cannot name the host's unnamed namespace, but may declare the same type.
@@ -32,11 +62,12 @@ std::string spellType(std::string_view name, Language language) {
     replaceAll(text, "std::complex<float>", "float2");
     replaceAll(text, "std::complex<double>", "double2");
   }
-  return text;
+  return language == Language::glsl ? spellGlslType(text) : text;
 }
 
 template <class Float, class Bits>
 std::string spellFloat(Bits bits, Language language) {
+  if (language == Language::glsl) return spellGlslFloat<Float>(bits);
   constexpr bool single = std::is_same_v<Float, float>;
   const std::string_view suffix = single ? "f" : "";
   const auto value = std::bit_cast<Float>(bits);
@@ -65,7 +96,7 @@ std::string spellNumber(const Value& value, Language language) {
   const std::uint64_t bits = value.bits();
   const auto asSigned = static_cast<std::int64_t>(bits);
   const std::string_view longs =
-      language != Language::opencl && value.text().ends_with("long long") ? "LL" : "L";
+      hasTemplates(language) && value.text().ends_with("long long") ? "LL" : "L";
   switch (value.scalar()) {
     case Scalar::boolean: return bits != 0 ? "true" : "false";
     case Scalar::int32: return spellSigned(asSigned, std::numeric_limits<std::int32_t>::min(), "");
@@ -78,7 +109,8 @@ std::string spellNumber(const Value& value, Language language) {
     default:  // Types narrower than int have no literals.
       return value.kind() == Value::Kind::enumerator
                  ? fmt::format("({})", asSigned)
-                 : fmt::format("(({}){})", spellType(value.text(), language), asSigned);
+                 : fmt::format(fmt::runtime(language == Language::glsl ? "{}({})" : "(({}){})"),
+                               spellType(value.text(), language), asSigned);
   }
 }
 
@@ -113,11 +145,11 @@ std::string normaliseName(std::string_view name) {
 std::string spellName(std::string_view name, std::span<const Value> arguments, Language language) {
   std::string text(trim(name));
   if (arguments.empty()) return normaliseName(text);
-  if (language == Language::opencl) {
+  if (!hasTemplates(language)) {
     fail(ErrorCode::notSupported,
-         "the kernel {} was given template arguments, but OpenCL C has no templates: pass "
+         "the kernel {} was given template arguments, but {} has no templates: pass "
          "kiln::define(\"T\", kiln::type<...>) instead",
-         abbreviate(name));
+         abbreviate(name), language == Language::glsl ? "GLSL" : "OpenCL C");
   }
   for (const Value& argument : arguments) {
     text += &argument == arguments.data() ? "<" : ", ";

@@ -8,6 +8,10 @@
 
 namespace kiln::detail {
 
+inline bool hasTemplates(backend::Language language) {
+  return language == backend::Language::cpp || language == backend::Language::cuda;
+}
+
 /// `value` as the replacement of a macro in `language`, with its exact type and bits. An enumerator
 /// becomes its number, since the source need not declare its type.
 std::string spellDefine(const Value& value, backend::Language language);

@@ -18,12 +18,9 @@ std::string findWorkerProgram(const std::string& setting) {
     if (std::string path = findProgram(setting); !path.empty()) return path;
     fail(ErrorCode::unavailable, "KILN_WORKER names {}, which cannot be run", setting);
   }
-  const std::string here = parentOf(ownBinary());
-  // Beside the library, or as seen from a program that holds Kiln's code itself.
-  for (const std::string& dir : {here + "/kiln", here, here + "/" KILN_BIN_TO_WORKER_DIR}) {
-    if (std::string path = findProgram(dir + "/kiln-worker"); !path.empty()) return path;
-  }
-  fail(ErrorCode::unavailable, "there is no kiln-worker in {}/kiln; set KILN_WORKER", here);
+  if (std::string path = findHelperFile("kiln-worker"); !path.empty()) return path;
+  fail(ErrorCode::unavailable, "there is no kiln-worker in {}/kiln; set KILN_WORKER",
+       parentOf(ownBinary()));
 }
 
 Worker::Worker(const std::string& program, const Watchdog& watchdog)

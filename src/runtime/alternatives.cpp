@@ -31,6 +31,7 @@ KernelHandle loadReadyCode(DeviceState& device, const std::string& name,
   const std::uint64_t epoch = device.table.epoch();
   ModuleSource source;
   source.binary = {code.sources[0].text(), {}, {{name, code.name, std::nullopt}}};
+  source.driverCache = device.driverCache;
   source.label = code.sources[0].name();
   try {
     auto module = ModuleState::load(device.context, std::move(source));

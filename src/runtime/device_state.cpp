@@ -3,6 +3,7 @@
 #include "compile/recipe.hpp"
 #include "compile/spelling.hpp"
 #include "runtime/access.hpp"
+#include "runtime/driver_cache.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -19,6 +20,7 @@ DeviceState::DeviceState(std::shared_ptr<Services> shared, std::shared_ptr<backe
       backend(std::move(owner)),
       hold(std::move(opened)),
       context(Context::of(hold, backend->name(), id)),
+      driverCache(makeDriverCache(services, context->info)),
       table(services->config.maxLoaded),
       salt_(nextSalt += 4) {}
 
@@ -37,7 +39,7 @@ Miss DeviceState::describe(Digest key, std::string_view name, const SourceList& 
 std::shared_ptr<ModuleState> DeviceState::load(const Plan& plan, const Built& built) {
   const Trace::Span span(services->trace, "load", plan.label);
   ModuleSource source{built, built.entry->binary(),
-                      abbreviate(plan.description.sources.back().name)};
+                      abbreviate(plan.description.sources.back().name), driverCache};
   const std::string dumpedAt = services->builder.dump(plan, source.binary);
   const ExitDelay delay;
   services->builder.compiles().throwIfCancelled();
@@ -135,8 +137,7 @@ std::pair<std::shared_ptr<ModuleState>, FunctionState*> DeviceState::findKernel(
   if (!contains(miss.name, "<")) {
     plain = build(miss.recipe);
     if (FunctionState* function = plain->findFunction(plainName)) return {plain, function};
-    if (miss.toolchain->compiler->language() == backend::Language::opencl)
-      plain->requireFunction(plainName);
+    if (!hasTemplates(miss.toolchain->compiler->language())) plain->requireFunction(plainName);
   }
   miss.recipe.names = {miss.name};
   try {

@@ -58,6 +58,7 @@ struct DeviceState {
   /// This Engine's hold on a context that another Engine opened first; else null.
   std::unique_ptr<backend::Device> hold;
   const std::shared_ptr<Context> context;
+  const std::shared_ptr<backend::DriverCache> driverCache;
   KernelTable table;
   Winners winners;
 

@@ -14,7 +14,8 @@ namespace {
 BackendInfo describe(const backend::Backend& backend) {
   const StandardFdGuard guard;
   BackendInfo info{backend.name(), {}, {}};
-  info.problem = attempt([&] { info.devices = backend.devices(); }).status().message();
+  const Status listed = attempt([&] { info.devices = backend.devices(); }).status();
+  info.problem = listed ? backend.leftOut() : listed.message();
   if (info.devices.empty() && info.problem.empty()) info.problem = "its driver finds no device";
   for (std::size_t i = 0; i < info.devices.size(); ++i) {
     info.devices[i].backend = info.name;

@@ -28,8 +28,9 @@ DeviceInfo describeDevice(const backend::Backend& backend, std::uint64_t index) 
          devices.status().message());
   }
   if (index >= devices->size()) {
-    fail(ErrorCode::notFound, "there is no device {}: {} has {}. `kiln devices` lists them", id,
-         backend.name(), devices->size());
+    fail(ErrorCode::notFound, "there is no device {}: {} has {}. {}", id, backend.name(),
+         devices->size(),
+         backend.leftOut().empty() ? "`kiln devices` lists them" : backend.leftOut());
   }
   return (*devices)[index];
 }

@@ -12,9 +12,7 @@ namespace {
 DevPtr sized(ModuleState& module, const DevPtr& memory, std::size_t bytes, std::string_view what) {
   if (!memory) {
     fail(ErrorCode::invalidArgument, "{} is null{}", what,
-         module.context().addressing == backend::Device::Addressing::handles
-             ? ": this backend has no variables, so pass a buffer"
-             : "");
+         !module.hasVariables() ? ": this backend has no variables, so pass a buffer" : "");
   }
   DevPtr resolved = module.resolve(memory);
   if (bytes > resolved.bytes) {

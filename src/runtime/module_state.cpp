@@ -69,6 +69,7 @@ std::shared_ptr<ModuleState> ModuleState::load(std::shared_ptr<Context> context,
                                                ModuleSource source, const std::string& dumpedAt) {
   context->pool.collect();
   auto module = context->call([&] { return context->device->load(source.binary, dumpedAt); });
+  if (source.driverCache) module->useCache(source.driverCache);
   if (source.built.entry) std::string().swap(source.binary.code);
   return wrap(std::move(context), std::move(module), std::move(source));
 }
@@ -179,6 +180,8 @@ std::shared_ptr<ModuleState> ModuleState::copyFor(const std::shared_ptr<Queue>& 
   const Lock again(mutex_);
   return copies_.try_emplace(queue->id, copy).first->second;
 }
+
+bool ModuleState::hasVariables() const { return code_->module->hasVariables(); }
 
 DevPtr ModuleState::variable(std::string_view name) {
   if (!code_->module->hasVariables()) return {nullptr, 0, 0, nullptr};

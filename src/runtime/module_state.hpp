@@ -26,6 +26,7 @@ struct ModuleSource {
       nullptr, Origin::memory, {}};  ///< Its entry is null unless a cache or a compiler gave it.
   backend::Binary binary;            ///< Its code is dropped after loading if the entry has it too.
   std::string label;
+  std::shared_ptr<backend::DriverCache> driverCache = nullptr;
 };
 
 /// Throws an Error that says that `binary` lacks the kernel `name`, and lists those that it has.
@@ -69,6 +70,7 @@ class ModuleState : public std::enable_shared_from_this<ModuleState> {
   /// `queue`'s own copy of this module.
   std::shared_ptr<ModuleState> copyFor(const std::shared_ptr<Queue>& queue);
 
+  [[nodiscard]] bool hasVariables() const;
   /// The variable `name`; null if the backend has none at all. Throws if just this one is missing.
   DevPtr variable(std::string_view name);
   /// `memory` with its size, if it lies in a variable that was asked for. A variable of another

@@ -25,14 +25,22 @@ std::optional<std::size_t> findMismatch(const Bytes& got, const Bytes& right, do
     return static_cast<double>(value);
   };
   const std::size_t count = right.size() / sizeof(T);
-  double mean = 0;
-  for (std::size_t i = 0; i < count; ++i)
-    mean += std::isfinite(at(right, i)) ? std::abs(at(right, i)) / static_cast<double>(count) : 0;
+  // The median, so that neither an outlier nor what was never written loosens the rest.
+  const double filler = at(Bytes(sizeof(T), std::byte{unwritten}), 0);
+  std::vector<double> sizes;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::isfinite(at(right, i)) && at(right, i) != filler)
+      sizes.push_back(std::abs(at(right, i)));
+  }
+  const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::ranges::nth_element(sizes, middle);
+  const double typical = sizes.empty() ? 0 : *middle;
+
   for (std::size_t i = 0; i < count; ++i) {
     const double a = at(got, i);
     const double b = at(right, i);
     if (a == b || (std::isnan(a) && std::isnan(b))) continue;
-    if (!std::isfinite(b) || !(std::abs(a - b) <= tolerance * std::max(std::abs(b), mean)))
+    if (!std::isfinite(b) || !(std::abs(a - b) <= tolerance * std::max(std::abs(b), typical)))
       return i * sizeof(T);
   }
   return std::nullopt;

@@ -103,6 +103,16 @@ std::string ownBinary() {
   return std::filesystem::canonical(name.empty() ? "/proc/self/exe" : name, ignored);
 }
 
+std::string findHelperFile(const std::string& name) {
+  const std::string here = parentOf(ownBinary());
+  // Beside the library, or as seen from a program that holds Kiln's code itself.
+  for (const std::string& dir :
+       {here + "/kiln/", here + '/', here + "/" KILN_BIN_TO_WORKER_DIR "/"}) {
+    if (isRegularFile(dir + name)) return absolutePath(dir + name);
+  }
+  return {};
+}
+
 std::string findLoadedLibrary(const std::string& prefix) {
   return findLoaded(
       [&](const dl_phdr_info& info) { return fileNameOf(info.dlpi_name).starts_with(prefix); });

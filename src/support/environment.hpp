@@ -18,6 +18,8 @@ std::string hostName();
 std::string findProgram(const std::string& name);
 /// The library or program that holds Kiln's code.
 std::string ownBinary();
+/// A file that is installed with Kiln, in the build tree too; empty if it is not there.
+std::string findHelperFile(const std::string& name);
 /// The loaded library whose file name starts with `prefix`, or nothing.
 std::string findLoadedLibrary(const std::string& prefix);
 

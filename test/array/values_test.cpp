@@ -80,6 +80,11 @@ TEST_P(ArrayValues, MathFunctionsAreAccurateInEveryFloatingType) {
                                         {DType::complex128, 1e-13}}) {
     const Tensor input = randomTensor({301}, type, isComplex(type) ? -2 : 0.05, 0.95);
     const ka::Array x = upload(stream, input, type);
+    if (on("vulkan") && tolerance < 1e-10) {
+      EXPECT_FAILS(notSupported, ("Vulkan has no sin for", std::string(nameOf(type))),
+                   ka::sin(x).evaluate());
+      continue;
+    }
     using Cases = std::vector<std::pair<ka::Array, Value (*)(Value)>>;
     Cases cases{KILN_COMPLEX_CASE(sqrt),
                 KILN_COMPLEX_CASE(exp),
@@ -116,7 +121,7 @@ TEST_P(ArrayValues, MathFunctionsAreAccurateInEveryFloatingType) {
     for (std::size_t i = 0; i < cases.size(); ++i) {
       EXPECT_TRUE(matches(all[i],
                           map({input}, [&](const Arguments& z) { return cases[i].second(z[0]); }),
-                          tolerance))
+                          on("vulkan") ? std::max(tolerance, 5e-4) : tolerance))
           << "case " << i;
     }
   }
@@ -184,6 +189,7 @@ TEST_P(ArrayValues, ReductionsOfEverySizeAlongEveryAxis) {
   const ka::Array factors = ka::fromHost(
       stream, std::vector<std::complex<float>>{{0, 1}, {2, 0}, {1, 1}, {0, -3}}, {2, 2});
   EXPECT_TRUE(matches(ka::product(factors, -1), listOf({{0, 2}, {3, -3}})));
+  EXPECT_TRUE(matches(ka::pow(factors, 2), {{2, 2}, {-1, 4, {0, 2}, -9}}));
   // One after another, a float would stop growing at 2^24.
   EXPECT_THAT(ka::sum(ka::full(stream, {1 << 25}, 1, DType::float32)).toHost<float>(),
               ElementsAre(0x1p25F));
@@ -193,10 +199,12 @@ TEST_P(ArrayValues, FunctionsOfTheCallersAreFusedToo) {
   const ka::Array x = ka::fromHost(stream, std::vector{-2.0F, 0.0F, 3.0F});
   const ka::Function bend({"x", "slope"}, "x > 0 ? x : slope * x");
   const ka::Function steps(
-      {"N"}, "int count = 0; for (T v = fabs(N); v >= 1; v -= 1) ++count; return count;",
+      {"N"}, "int count = 0; for (T v = N < 0 ? -N : N; v >= 1; v -= 1) ++count; return count;",
       DType::int32);
   EXPECT_THAT((bend(bend(x, 0.5), 0.5) + 1).toHost<float>(), ElementsAre(0.5, 1, 4));
   EXPECT_THAT(ka::sum(steps(x)).toHost<std::int64_t>(), ElementsAre(5));
+  EXPECT_THAT(ka::Function({"x"}, "x + 1  // nothing to return")(x).toHost<float>(),
+              ElementsAre(-1, 1, 4));
   EXPECT_FAILS(invalidArgument, ("takes 2 arguments"), bend(x));
   EXPECT_FAILS(compileFailed, ("function", "unknown_name"),
                ka::Function({"x"}, "unknown_name")(x).evaluate());

@@ -24,7 +24,7 @@ TEST(ArrayFire, EachThreadHasItsOwnActiveStream) {
     kiln::Stream stream = sharedEngine().device("host").createStream();
     common::setActiveStream(stream);
     const std::vector<std::string> options{DefineKeyValue(TYPE, "unsigned char") +
-                                           DefineKeyValue(VALUE, index - 1)};
+                                           DefineKeyValue(VALUE, fmt::format("({} -on)", index))};
     const auto kernel = common::getKernel(
         "k", {source}, TemplateArgs(common::TemplateTypename<int>(), common::TemplateArg(true)),
         options);

@@ -9,10 +9,12 @@ namespace library {
 namespace common {
 using namespace kiln::compat::arrayfire;
 }
-using common::EnqueueArgs;
-using common::getActiveStream;
+using common::Kernel;
 using common::TemplateArg;
 using common::TemplateTypename;
+
+using common::EnqueueArgs;
+using common::getActiveStream;
 
 struct dim3 {
   unsigned x = 1, y = 1, z = 1;
@@ -43,9 +45,9 @@ constexpr common::Source scale_cuh_src = textOf(R"(#include <Param.hpp>
 template <class T>
 int scale(Param<T> out, Param<T> in, CUdeviceptr factors, bool negate) {
   constexpr int THREADS = 64;
-  auto kernel = common::getKernel("library::scale", {{scale_cuh_src}},
-                                  TemplateArgs(TemplateTypename<T>(), TemplateArg(negate)),
-                                  {{DefineValue(THREADS), DefineKeyValue(BIAS, 0.5F)}});
+  Kernel kernel = common::getKernel("library::scale", {{scale_cuh_src}},
+                                    TemplateArgs(TemplateTypename<T>(), TemplateArg(negate)),
+                                    {{DefineValue(THREADS), DefineKeyValue(BIAS, 0.5F)}});
   kernel.copyToReadOnly(kernel.getDevPtr("factors"), factors, 2 * sizeof(float));
   int ran = 0;
   kernel.setFlag(kernel.getDevPtr("ran"), &ran);

@@ -23,14 +23,15 @@ TEST_P(Shipping, ABundleServesAMachineWithNoCompilerAndNoCache) {
       {{"KILN_BUNDLE", bundle}, {"KILN_COMPILE", "off"}, {"KILN_CACHE_DIR", "/proc/no/cache"}});
   const Ended ended = onNewMachine({"kiln-probe", "plain", GetParam(), "0", "3"}, settings);
   EXPECT_EQ(countOf("bundleHits", ended), 3);
-  EXPECT_EQ(countOf("nvrtc", ended), 0);
-  EXPECT_EQ(ended.err, "");
+  EXPECT_EQ(countOf("nvrtc", ended) + countOf("shaderc", ended), 0);
+  EXPECT_EQ(ended.err.empty(), !on("vulkan"));  // That would have kept its pipelines there.
   EXPECT_THAT(onNewMachine({"kiln-probe", "plain", GetParam(), "3"}, settings).err,
               HasSubstr("fill is in no cache, and KILN_COMPILE is off"));
 }
 
 TEST_P(Shipping, TheDemoRunsFromABundleThatWasRecordedOnTheHost) {
-  if (on("opencl")) GTEST_SKIP() << "the demo asks OpenCL for other builds than the host";
+  if (isPlain())
+    GTEST_SKIP() << "with no templates, the demo asks for other builds than on the host";
   const fs::path picture = scratch / "demo.ppm";
   ASSERT_EQ(onNewMachine({"kiln-demo", "--device", "host", "--output", picture},
                          {{"KILN_RECORD", profile}})

@@ -40,7 +40,8 @@ class Headers : public CacheTest, public testing::WithParamInterface<std::string
   fs::path root = scratch / "a \"tree\" $x é 树";
   std::optional<kiln::Engine> engine;
 };
-INSTANTIATE_TEST_SUITE_P(Targets, Headers, testing::Values("host", "opencl:0", "cuda:sm_90"),
+INSTANTIATE_TEST_SUITE_P(Targets, Headers,
+                         testing::Values("host", "opencl:0", "cuda:sm_90", "vulkan:0"),
                          nameOfParameter);
 
 TEST_P(Headers, RebuildJustWhatDependsOnThemAndHitWhenChangedBack) {
@@ -73,8 +74,8 @@ TEST_P(Headers, RebuildJustWhatDependsOnThemAndHitWhenChangedBack) {
 
 TEST_P(Headers, NoticeWhichFileAnIncludeFinds) {
   writeFile(root / "second/lib/outer.h",
-            "#include \"value.h\"\n#if __has_include(<extra.h>)\n#undef VALUE\n#define VALUE "
-            "4\n#endif\n");
+            "#include \"value.h\"\n#ifndef KILN_VULKAN\n#if __has_include(<extra.h>)\n#undef "
+            "VALUE\n#define VALUE 4\n#endif\n#endif\n");
   writeFile(root / "second/value.h", "#define VALUE 1\n");
   const kiln::Source source = including("#include <lib/outer.h>");
   EXPECT_TRUE(compiles(source, 1));
@@ -82,6 +83,7 @@ TEST_P(Headers, NoticeWhichFileAnIncludeFinds) {
   EXPECT_TRUE(compiles(source, 2));
   writeFile(root / "second/lib/value.h", "#define VALUE 3\n");
   EXPECT_TRUE(compiles(source, 3));
+  if (GetParam().starts_with("vulkan")) return;  // GLSL has no __has_include.
   writeFile(root / "first/extra.h", "");
   EXPECT_TRUE(compiles(source, 4));
   fs::remove(root / "first/extra.h");
@@ -89,6 +91,7 @@ TEST_P(Headers, NoticeWhichFileAnIncludeFinds) {
 }
 
 TEST_P(Headers, NamedByAMacroAreTrackedOrNotStored) {
+  if (GetParam().starts_with("vulkan")) GTEST_SKIP() << "GLSL cannot name a header by a macro";
   const kiln::Source source = including("#define NAME \"value.h\"\n#include NAME");
   for (const int value : {1, 2}) {
     writeFile(root / "second/value.h", fmt::format("#define VALUE {}\n", value));
@@ -146,7 +149,8 @@ TEST_P(Headers, AreCheckedOnceUntilARefresh) {
 
 TEST_P(Headers, StayExactInAWorkerThatHasSeenThem) {
   const auto with = [&](int number) {
-    return including(fmt::format("#include <value.h>\nenum {{ unique = {} }};", number));
+    return including(
+        fmt::format("#include <value.h>\nKILN_FUNCTION int unique() {{ return {}; }}", number));
   };
   const auto build = [&](int number) {
     return engine->compile(GetParam(), with(number), {}, folders());

@@ -145,7 +145,8 @@ TEST_P(Storage, GoesOnWhenFileCallsFail) {
 }
 
 TEST_P(Storage, TakesAVeryLongNameAndRefusesPastItsLimits) {
-  const std::string name(on("opencl") ? 120 : 5000, 'k');  // PoCL makes a folder of the name.
+  // PoCL makes a folder of the name, and GLSL's limit is 1,024 bytes.
+  const std::string name(on("opencl") ? 120 : on("vulkan") ? 1000 : 5000, 'k');
   for (const auto origin : {compiled, disk}) {
     const kiln::Kernel kernel =
         kiln::Engine(config)

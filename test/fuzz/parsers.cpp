@@ -28,6 +28,10 @@
 #include "support/url.hpp"
 #include "support/wire.hpp"
 
+#ifdef KILN_WITH_VULKAN
+#include "backends/vulkan/portable_kernels.hpp"
+#include "backends/vulkan/symbol.hpp"
+#endif
 #ifdef KILN_WITH_CUDA
 #include "backends/cuda/ptx.hpp"
 #include "backends/cuda/target.hpp"
@@ -169,6 +173,10 @@ void fuzzCompilerOutput(std::string_view input) {
   host::findKernelCandidates(host::parsePreprocessed(input).userCode);
   host::readKernels(input, {"a", "b"});
   parameterOfType(input);
+#ifdef KILN_WITH_VULKAN
+  tolerate([&] { return vulkan::shadersOfPortableKernels(input); },
+           [&] { return vulkan::Symbol::parse(input); });
+#endif
 #ifdef KILN_WITH_OPENCL
   opencl::withSourceLines(input, input);
 #endif

@@ -20,7 +20,7 @@ else
   git -C repository -c user.name=test -c user.email=test@localhost commit -qm "Add Kiln"
   # With no SDK found, which also shows that the optional backends can be left out.
   option=-DKILN_GIT_URL="file://$work/repository"
-  sdks=(-DKILN_CUDA_INCLUDE_DIR=/nonexistent -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON)
+  sdks=(-DKILN_CUDA_INCLUDE_DIR=/nonexistent -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON -DKILN_WITH_VULKAN=OFF)
 fi
 cmake -S app -B out -G Ninja "$option" "${sdks[@]}" -DCMAKE_UNITY_BUILD=ON | tee configure.log
 cmake --build out | tail -n 20

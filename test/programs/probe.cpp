@@ -128,7 +128,7 @@ void run(const std::string& mode, const std::string& id, int first, int count) {
   std::cout << "compiles=" << stats.compiles << " diskHits=" << stats.diskHits
             << " workers=" << stats.workersStarted << " nvrtc=" << loaded("libnvrtc") << std::endl;
   std::cout << "bundleHits=" << stats.bundleHits << " remoteHits=" << stats.remoteHits
-            << " network="
+            << " shaderc=" << loaded("libkiln-shader-tools") << " network="
             << (loaded("libcurl") || loaded("libhiredis") || loaded("libssl") ||
                 loaded("libcrypto"))
             << std::endl;

@@ -46,15 +46,18 @@ TEST_P(Builds, JoinSourcesHeadersAndOptions) {
   const kiln::Kernel kernel = device.getKernel(
       "fill", {first, fillSource()}, {},
       {kiln::header(a), kiln::header({"b.h", "#define A 20"}), "-D", "RAW=1 + 1", define("ONE"),
-       on("cuda")   ? "--use_fast_math"
-       : on("host") ? "-O2"
-                    : "-cl-mad-enable"});
+       on("cuda")     ? "--use_fast_math"
+       : on("host")   ? "-O2"
+       : on("vulkan") ? "-O"
+                      : "-cl-mad-enable"});
   EXPECT_EQ(valueOf(device, kernel), 43);
   EXPECT_FAILS(compileFailed, ("no-such-option"),
                device.getKernel("fill", fillSource(), {}, {"--no-such-option"}));
 }
 
 TEST_P(Builds, HitAndLaunchWithoutAllocating) {
+  if (on("vulkan") && std::getenv("VK_INSTANCE_LAYERS") != nullptr)
+    GTEST_SKIP() << "the layers allocate";  // NOLINT(*-mt-unsafe)
   const auto y = poisoned(32);
   const kiln::Source large = portable(fillText + "//" + std::string(1 << 20, 'x'));
   const auto get = [&] {
@@ -170,6 +173,16 @@ struct DecimalComma : std::numpunct<char> {
   [[nodiscard]] std::string do_grouping() const override { return "\3"; }
 };
 
+// GLSL has no sizeof and no pointers, but it has overloads.
+const std::string glslOverloads = R"(
+#ifdef KILN_VULKAN
+#define OVERLOADS(T, bits, kind) uint64_t bitsOf(T x) { return uint64_t(bits(x)); } int kindOf(T x) { return kind; }
+OVERLOADS(float, floatBitsToUint, 4) OVERLOADS(double, doubleBitsToUint64, 8) OVERLOADS(int64_t, uint64_t, 8)
+OVERLOADS(uint64_t, uint64_t, 24) OVERLOADS(int, uint, 4) OVERLOADS(uint, uint, 20)
+OVERLOADS(int16_t, uint16_t, 2) OVERLOADS(uint8_t, uint8_t, 1)
+#endif
+)";
+
 template <class... Numbers>
 void expectSameBits(const kiln::Device& device, Numbers... numbers) {
   std::vector<kiln::Option> options;
@@ -179,10 +192,16 @@ void expectSameBits(const kiln::Device& device, Numbers... numbers) {
     const std::size_t i = expected.size() / 2;
     options.push_back(define(fmt::format("N{}", i), number));
     options.push_back(define(fmt::format("T{}", i), kiln::type<decltype(number)>));
-    body += fmt::format(
-        "*(KILN_GLOBAL T{0}*)(y + 2 * {0}) = N{0}; y[2 * {0} + 1] = sizeof(N{0}) + 16 * (N{0} - "
-        "N{0} - 1 > 0);\n",
-        i);
+    body += device.info().backend == "vulkan"
+                ? fmt::format(
+                      "{{ T{0} wanted = N{0}; y[2 * {0}] = bitsOf(wanted); y[2 * {0} + 1] = "
+                      "kindOf(N{0}); }}\n",
+                      i)
+                : fmt::format(
+                      "*(KILN_GLOBAL T{0}*)(y + 2 * {0}) = N{0}; y[2 * {0} + 1] = sizeof(N{0}) + "
+                      "16 * (N{0} - "
+                      "N{0} - 1 > 0);\n",
+                      i);
     std::memcpy(&expected.emplace_back(), &number, sizeof(number));
     expected.push_back(sizeof(number) + (std::is_unsigned_v<decltype(+number)> ? 16 : 0));
   };
@@ -191,8 +210,10 @@ void expectSameBits(const kiln::Device& device, Numbers... numbers) {
   kiln::Stream stream = device.createStream();
   auto y = device.allocate<std::uint64_t>(expected.size());
   std::vector<std::uint64_t> seen(expected.size(), 1);
-  device.getKernel("k", portable("KILN_KERNEL void k(KILN_GLOBAL kiln_uint64* y) {" + body + "}"),
-                   {}, options)({stream.fill(y, 0), 1, 1}, y);
+  device.getKernel(
+      "k",
+      portable(glslOverloads + "KILN_KERNEL void k(KILN_GLOBAL kiln_uint64* y) {" + body + "}"), {},
+      options)({stream.fill(y, 0), 1, 1}, y);
   stream.copy(y, seen);
   EXPECT_EQ(seen, expected);
 }
@@ -223,7 +244,7 @@ TEST_P(Builds, InstantiateTemplatesTheSameColdAndWarm) {
     })");
   const auto arguments = kiln::templateArgs(kiln::type<Box<Box<unsigned short, 3>, 2>>,
                                             kiln::type<const double*>, Colour::blue, true, -5LL);
-  if (on("opencl")) {
+  if (isPlain()) {
     EXPECT_FAILS(notSupported, ("no templates", "define"),
                  device.getKernel("shapes::fill", source, arguments));
     return;

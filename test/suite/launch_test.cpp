@@ -14,10 +14,15 @@ struct Pair {
 
 const kiln::Source& mixedSource() {
   static const kiln::Source source = portable(R"(
+    #ifdef KILN_VULKAN
+    struct Pair { int count; double scale; };
+    #define Real float
+    #else
     typedef struct { int count; double scale; } Pair;
     typedef float Real;
+    #endif
     KILN_KERNEL void mix(KILN_GLOBAL float* y, float a, kiln_int64 n, Pair pair, Real real, char c) {
-      y[0] = a + n + pair.count * pair.scale + real + c;
+      y[0] = a + kiln_cast(float, n + pair.count * pair.scale) + real + c;
     })");
   return source;
 }
@@ -85,7 +90,7 @@ TEST_P(Launches, CountBlocksAlongThreeAxes) {
   auto y = poisoned(std::size_t{6} * 12 * 10);
   const kiln::Kernel kernel = device.getKernel("where", portable(R"(
     KILN_KERNEL void where(KILN_GLOBAL int* y) {
-      int at = (kiln_global_id(2) * kiln_global_size(1) + kiln_global_id(1)) * kiln_global_size(0) + (int)kiln_global_id64(0);
+      int at = (kiln_global_id(2) * kiln_global_size(1) + kiln_global_id(1)) * kiln_global_size(0) + kiln_cast(int, kiln_global_id64(0));
       y[at] = kiln_group_id(0) + 10 * kiln_local_id(1) + 100 * kiln_group_id(2) + 1000 * kiln_num_groups(1);
     })"));
   kernel({stream, {3, 4, 5}, {2, 3, 2}}, y);
@@ -129,8 +134,8 @@ TEST_P(Launches, ThroughATypedKernelCheckTheSignatureOnce) {
   EXPECT_FAILS(invalidArgument, ("argument 1", "float"), kiln::TypedKernel<float*, int>(fill(5)));
 }
 
-/// A kernel that copies its constant to y[0] and adds it to its flag. OpenCL passes both as
-/// buffers.
+/// A kernel that copies its constant to y[0] and adds it to its flag. OpenCL and Vulkan pass both
+/// as buffers.
 class Variables {
  public:
   Variables(const kiln::Device& device, kiln::Kernel functor)
@@ -140,8 +145,8 @@ class Variables {
 
   static kiln::Kernel get(const kiln::Device& device) {
     return device.getKernel("use", portable(R"(
-      #ifdef KILN_OPENCL
-      KILN_KERNEL void use(KILN_GLOBAL int* y, KILN_CONSTANT int* table, KILN_GLOBAL int* flag) { *flag += y[0] = table[1]; }
+      #if defined(KILN_OPENCL) || defined(KILN_VULKAN)
+      KILN_KERNEL void use(KILN_GLOBAL int* y, KILN_CONSTANT int* table, KILN_GLOBAL int* flag) { flag[0] += y[0] = table[1]; }
       #else
       namespace ns { KILN_CONSTANT int table[2] = {1, 2}; }
       #ifdef KILN_CUDA
@@ -240,9 +245,10 @@ TEST_P(Launches, CheckVariablesByNameAndSize) {
                use.kernel.copyToReadOnly(use.table(), three, 12));
   EXPECT_FAILS(invalidArgument, ("source", "4 bytes", "8"),
                use.kernel.copyToReadOnly(use.table(), three.span().first(1), 8));
-  if (on("opencl")) {
+  if (isPlain()) {
     EXPECT_EQ(use.kernel.getDevPtr("table"), nullptr);
-    EXPECT_FAILS(notSupported, ("on opencl"), use.kernel.getVariable<int>("table"));
+    EXPECT_FAILS(notSupported, ("on " + device.info().backend),
+                 use.kernel.getVariable<int>("table"));
     return;
   }
   EXPECT_FAILS(notFound, ("no variable tabel"), use.kernel.getDevPtr("tabel"));

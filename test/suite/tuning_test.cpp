@@ -13,7 +13,7 @@ class Tunings : public Machines<OnEveryDevice> {
     KILN_KERNEL void add(KILN_GLOBAL float* sum, KILN_GLOBAL int* count, KILN_GLOBAL const float* x) {
       int i = kiln_global_id(0);
     #if WAY == 0
-      for (int spin = 0; spin < 20000; ++spin) kiln_atomic_add(count + i, spin % 2 * 2 - 1);
+      for (int spin = 0; spin < 20000; ++spin) kiln_atomic_add(&count[i], spin % 2 * 2 - 1);
     #elif WAY == 1
       no such thing
     #endif
@@ -94,6 +94,28 @@ TEST_P(Tunings, AReferenceOutvotesTheFirstCandidateAndNoneLeftIsAnError) {
                tune(engine, "", {2}, true));
   EXPECT_FAILS(compileFailed, ("no"), tune(engine, "", {1}));
   EXPECT_FAILS(invalidArgument, ("a value for each define"), tune(engine, "", {}));
+}
+
+TEST_P(Tunings, NeitherAnOutlierNorPaddingHidesAWrongResult) {
+  const kiln::Stream own = machine().device(GetParam()).createStream();
+  auto y = toDevice(std::vector<float>(100, 0));
+  const kiln::Source tiny = portable(
+      "KILN_KERNEL void k(KILN_GLOBAL float* y) { y[kiln_global_id(0)] = kiln_global_id(0) == 0 ? "
+      "3e38f : 0.0f; }");
+  EXPECT_FAILS(
+      notFound, ("differs from the reference at byte 4"),
+      kiln::tune(
+          own,
+          {.kernel = {"k", tiny},
+           .launch =
+               [&](const kiln::Kernel& kernel, const auto&) {
+                 kernel({own, 1, 32}, y);
+               },
+           .outputs = {y},
+           .reference =
+               [&] {
+                 kiln::Stream(own).fill(y.span().first(32), 1e-9F).fill(y.span().first(1), 3e38F);
+               }}));
 }
 
 using TuningRecords = Machines<>;

@@ -81,6 +81,9 @@ class OnDevice : public CacheTest {
   void use(const std::string& id);
   [[nodiscard]] bool on(std::string_view backend) const { return device.info().backend == backend; }
 
+  /// Whether its language lacks templates and variables.
+  [[nodiscard]] bool isPlain() const { return on("opencl") || on("vulkan"); }
+
   template <class T>
   kiln::DeviceArray<T> toDevice(const std::vector<T>& values) {
     auto array = device.allocate<T>(values.size());
@@ -110,7 +113,9 @@ class OnEveryDevice : public OnDevice, public testing::WithParamInterface<std::s
   void SetUp() override { use(GetParam()); }
 };
 
-inline auto everyDevice() { return testing::Values("host", "opencl:0", "opencl:1", "cuda:0"); }
+inline auto everyDevice() {
+  return testing::Values("host", "opencl:0", "opencl:1", "cuda:0", "vulkan:0");
+}
 std::string nameOfParameter(const testing::TestParamInfo<std::string>& info);
 
 }  // namespace test

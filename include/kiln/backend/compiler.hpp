@@ -14,6 +14,7 @@ enum class Language {
   cpp,     ///< C++ as g++ and clang++ take it.
   cuda,    ///< CUDA C++.
   opencl,  ///< OpenCL C.
+  glsl,    ///< GLSL, for Vulkan.
 };
 
 /// A source or an in-memory header: UTF-8 or Latin-1, with no byte-order mark, in lines that end

@@ -57,6 +57,16 @@ class KILN_API Function : public Object {
   }
 };
 
+/// Keeps, between runs, what a driver compiles for itself, such as a pipeline. What it gives back
+/// is whole, and was stored for this model of device and this DeviceInfo::platform. No call throws.
+class KILN_API DriverCache : public Object {
+ public:
+  /// What was stored as `name`, if it is still there.
+  [[nodiscard]] virtual std::optional<std::string> find(const std::string& name) = 0;
+  /// Stores `bytes` as `name`, which must say all that they depend on.
+  virtual void store(const std::string& name, const std::string& bytes) = 0;
+};
+
 /// A loaded binary.
 class KILN_API Module : public Object {
  public:
@@ -66,6 +76,8 @@ class KILN_API Module : public Object {
   [[nodiscard]] virtual std::unique_ptr<Function> adoptFunction(NativeHandle /*kernel*/) {
     unsupported("adopting a kernel handle");
   }
+  /// Offers the cache, before the first call of function().
+  virtual void useCache(const std::shared_ptr<DriverCache>& /*cache*/) {}
   /// Whether modules have variables. If so, KernelInterface::on loads the binary again.
   [[nodiscard]] virtual bool hasVariables() const { return false; }
   /// The address and size of the variable `name`, or null.

@@ -45,6 +45,13 @@ typedef kiln_uint64 u64;
 #define IS_INF(x) (__builtin_isinf(x) != 0)
 #endif
 
+/* A caller's function may lack a return. */
+#ifdef KILN_CUDA
+#pragma nv_diag_error 940
+#else
+#pragma GCC diagnostic error "-Wreturn-type"
+#endif
+
 #ifdef KILN_HOST
 #define WIDE(W, T, count, bytes) struct __attribute__((may_alias)) W { T v[count]; };
 #define UNROLL

@@ -13,6 +13,15 @@ FUNCTION $T pow_$T($T a, $T b) {
   $R zero = CAST($R, 0);
   if (b.x == zero && b.y == zero) return make_$T(CAST($R, 1), zero);
   if (a.x == zero && a.y == zero && b.x > zero) return make_$T(zero, zero);
+  /* Small whole powers stay exact. */
+  if (b.y == zero && MATH_$R(fabs)(b.x) < 100.0f && MATH_$R(trunc)(b.x) == b.x) {
+    $T one = make_$T(CAST($R, 1), zero), power = one;
+    for (int rest = CAST(int, MATH_$R(fabs)(b.x)); rest != 0; rest /= 2) {
+      if (rest % 2 == 1) power = multiply_$T(power, a);
+      a = multiply_$T(a, a);
+    }
+    return b.x < zero ? divide_$T(one, power) : power;
+  }
   return exp_$T(multiply_$T(b, log_$T(a)));
 }
 FUNCTION $T sin_$T($T z) { return make_$T(MATH_$R(sin)(z.x) * MATH_$R(cosh)(z.y), MATH_$R(cos)(z.x) * MATH_$R(sinh)(z.y)); }

@@ -1,0 +1,181 @@
+#include "backends/vulkan/api.hpp"
+
+#include <algorithm>
+#include <kiln/status.hpp>
+
+#include "backends/vulkan/backend.hpp"
+#include "support/environment.hpp"
+#include "support/fail.hpp"
+#include "support/shared_library.hpp"
+
+namespace kiln::detail::vulkan {
+namespace {
+
+template <class T, class F>
+std::vector<T> enumerate(const F& call) {
+  std::uint32_t count = 0;
+  call(&count, nullptr);
+  std::vector<T> items(count);
+  call(&count, items.data());
+  items.resize(count);
+  return items;
+}
+
+// Lower is better.
+int placeOf(const PhysicalDevice& device) {
+  const VkPhysicalDeviceType type = device.properties.deviceType;
+  return type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 0
+         : type == VK_PHYSICAL_DEVICE_TYPE_CPU        ? 2
+                                                      : 1;
+}
+
+void chooseFamily(const Api& api, PhysicalDevice& device) {
+  const auto families = enumerate<VkQueueFamilyProperties>(
+      [&](auto... out) { api.vkGetPhysicalDeviceQueueFamilyProperties(device.handle, out...); });
+  // One without graphics does not wait behind the display.
+  const auto best =
+      std::ranges::max_element(families, {}, [](const VkQueueFamilyProperties& family) {
+        return std::tuple((family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0,
+                          family.timestampValidBits != 0,
+                          (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0);
+      });
+  if (best == families.end() || (best->queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) {
+    device.lacks = "a compute queue";
+    return;
+  }
+  device.family = static_cast<std::uint32_t>(best - families.begin());
+  device.queues = *best;
+}
+
+// Core Vulkan does not count them, so for most GPUs this is a guess.
+unsigned countComputeUnits(const Api& api, const PhysicalDevice& device) {
+  if (device.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU) return usableCores();
+  auto nvidia = blank<VkPhysicalDeviceShaderSMBuiltinsPropertiesNV>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV);
+  auto properties =
+      blank<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
+  properties.pNext = &nvidia;
+  for (const auto& extension : enumerate<VkExtensionProperties>([&](auto... out) {
+         api.vkEnumerateDeviceExtensionProperties(device.handle, nullptr, out...);
+       })) {
+    if (std::string_view(&extension.extensionName[0]) == VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)
+      api.vkGetPhysicalDeviceProperties2(device.handle, &properties);
+  }
+  return nvidia.shaderSMCount != 0 ? nvidia.shaderSMCount : 32;
+}
+
+void fillInfo(const Api& api, PhysicalDevice& device,
+              const VkPhysicalDeviceDriverProperties& driver) {
+  const VkPhysicalDeviceLimits& limits = device.properties.limits;
+  DeviceInfo& info = device.info;
+  info.platform = fmt::format("Vulkan, {} {}", &driver.driverName[0], &driver.driverInfo[0]);
+  info.target = spirvTarget;
+  info.isGpu = device.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+  for (const VkMemoryHeap& heap :
+       std::span(&device.memory.memoryHeaps[0], device.memory.memoryHeapCount)) {
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
+      info.memoryBytes = std::max(info.memoryBytes, heap.size);
+  }
+  info.maxSharedBytes = limits.maxComputeSharedMemorySize;
+  info.maxArgumentBytes = limits.maxPushConstantsSize;
+  info.hasDouble = device.features.core.features.shaderFloat64 != 0;
+  info.computeUnits = countComputeUnits(api, device);
+  info.maxBlockThreads = limits.maxComputeWorkGroupInvocations;
+  info.maxBlock = {limits.maxComputeWorkGroupSize[0], limits.maxComputeWorkGroupSize[1],
+                   limits.maxComputeWorkGroupSize[2]};
+  info.maxGrid = {limits.maxComputeWorkGroupCount[0], limits.maxComputeWorkGroupCount[1],
+                  limits.maxComputeWorkGroupCount[2]};
+}
+
+PhysicalDevice inspect(const Api& api, VkPhysicalDevice handle) {
+  PhysicalDevice device;
+  device.handle = handle;
+  auto properties =
+      blank<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
+  api.vkGetPhysicalDeviceProperties2(handle, &properties);
+  device.properties = properties.properties;
+  device.info.name = &device.properties.deviceName[0];
+  if (device.properties.apiVersion < VK_API_VERSION_1_2) {
+    device.lacks = "Vulkan 1.2";
+    return device;
+  }
+
+  auto driver =
+      blank<VkPhysicalDeviceDriverProperties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES);
+  auto maintenance = blank<VkPhysicalDeviceMaintenance3Properties>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
+  properties.pNext = &driver;
+  driver.pNext = &maintenance;
+  api.vkGetPhysicalDeviceProperties2(handle, &properties);
+  api.vkGetPhysicalDeviceFeatures2(handle, device.features.chained());
+  api.vkGetPhysicalDeviceMemoryProperties(handle, &device.memory);
+  device.largestAllocation = maintenance.maxMemoryAllocationSize;
+  chooseFamily(api, device);
+  if (device.features.v12.scalarBlockLayout == 0) device.lacks = "scalarBlockLayout";
+  if (device.features.v12.timelineSemaphore == 0) device.lacks = "timelineSemaphore";
+  if (device.features.v12.bufferDeviceAddress == 0) device.lacks = "bufferDeviceAddress";
+  fillInfo(api, device, driver);
+  return device;
+}
+
+Api openApi() {
+  PFN_vkGetInstanceProcAddr find = nullptr;
+  SharedLibrary("libvulkan.so.1", "the Vulkan loader").require(find, "vkGetInstanceProcAddr");
+  auto application = blank<VkApplicationInfo>(VK_STRUCTURE_TYPE_APPLICATION_INFO);
+  application.pEngineName = "Kiln";
+  application.apiVersion = VK_API_VERSION_1_2;
+  auto wanted = blank<VkInstanceCreateInfo>(VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO);
+  wanted.pApplicationInfo = &application;
+  static VkInstance instance = nullptr;  // It lasts as long as the process.
+  if (reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"))(
+          &wanted, nullptr, &instance) != VK_SUCCESS) {
+    fail(ErrorCode::unavailable,
+         "no Vulkan driver starts; mesa-vulkan-drivers has one for the CPU");
+  }
+
+  Api api;
+#define KILN_LOAD(name)                                           \
+  api.name = reinterpret_cast<PFN_##name>(find(instance, #name)); \
+  if (api.name == nullptr)                                        \
+    fail(ErrorCode::unavailable, "the Vulkan loader is too old: it lacks " #name);
+  KILN_VULKAN_FUNCTIONS(KILN_LOAD)
+#undef KILN_LOAD
+  for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(
+           [&](auto... out) { api.vkEnumeratePhysicalDevices(instance, out...); })) {
+    PhysicalDevice device = inspect(api, handle);
+    if (device.lacks.empty())
+      api.devices.push_back(std::move(device));
+    else
+      api.leftOut += fmt::format("{}{} lacks {}", api.leftOut.empty() ? "" : "; ", device.info.name,
+                                 device.lacks);
+  }
+  std::ranges::stable_sort(api.devices, {}, placeOf);
+  watchForExit();
+  return api;
+}
+
+}  // namespace
+
+void check(VkResult result, std::string_view call) {
+  switch (result) {
+    case VK_SUCCESS: return;
+    case VK_ERROR_OUT_OF_HOST_MEMORY:
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY:
+    case VK_ERROR_TOO_MANY_OBJECTS:
+      fail(ErrorCode::outOfMemory, "{} is out of memory ({})", call, static_cast<int>(result));
+    case VK_ERROR_DEVICE_LOST:
+      fail(ErrorCode::deviceFailure, "{} failed: the device is lost, as after a kernel's fault",
+           call);
+    default:
+      fail(ErrorCode::deviceFailure, "{} failed with VkResult {}", call, static_cast<int>(result));
+  }
+}
+
+const Api& Api::get() {
+  static Immortal<Expected<Api>> api(attempt(openApi));
+  if (api->value().isInherited())
+    fail(ErrorCode::unavailable, "Vulkan was opened before a fork, and does not survive one");
+  return api->value();
+}
+
+}  // namespace kiln::detail::vulkan

@@ -1,0 +1,155 @@
+#include "backends/vulkan/portable_kernels.hpp"
+
+#include <algorithm>
+
+#include "compile/spelling.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail::vulkan {
+namespace {
+
+/// A word or one other character, with the spaces and directives before it.
+struct Token {
+  std::string before;
+  std::string text;
+};
+using Tokens = std::vector<Token>;
+using Position = Tokens::iterator;
+
+Tokens tokenise(std::string_view text) {
+  Tokens tokens;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t start = at;
+    while (at < text.size() && (isSpace(text[at]) || text[at] == '#'))
+      at = text[at] == '#' ? std::min(text.find('\n', at), text.size()) : at + 1;
+    std::size_t end = at;
+    while (end < text.size() && isWordChar(text[end])) ++end;
+    end = std::min(std::max(end, at + 1), text.size());
+    tokens.push_back(
+        {std::string(text.substr(start, at - start)), std::string(text.substr(at, end - at))});
+    at = end;
+  }
+  return tokens;
+}
+
+// Returns the tokens' text, and leaves only the spaces, and so the line numbers.
+std::string take(Position first, Position end) {
+  std::string text;
+  for (; first != end; ++first)
+    text += (first->before.empty() ? "" : " ") + std::exchange(first->text, {});
+  return text;
+}
+
+void translateWords(Tokens& tokens) {
+  const auto isIntegerWord = [](const Token& token) {
+    return containsWord("signed unsigned char short int long", token.text) && !token.text.empty() &&
+           isWordChar(token.text[0]);
+  };
+  for (auto at = tokens.begin(); at != tokens.end(); ++at) {
+    if (at->text == "kiln_address_of")
+      take(at, at + 1 != tokens.end() && at[1].text == "&" ? at + 2 : at + 1);
+    if (!isIntegerWord(*at)) continue;
+    const std::string type = take(at, std::find_if_not(at, tokens.end(), isIntegerWord));
+    at->text = spellDefine(Type{trim(type)}, backend::Language::glsl);
+  }
+}
+
+struct Kernel {
+  Position marker, open, close, body, end;
+};
+
+Position closing(Position open, Position end) {
+  int depth = 0;
+  return std::find_if(open, end, [&](const Token& token) {
+    depth += token.text == "(" || token.text == "{"   ? 1
+             : token.text == ")" || token.text == "}" ? -1
+                                                      : 0;
+    return depth == 0;
+  });
+}
+
+std::vector<Kernel> findKernels(Tokens& tokens) {
+  std::vector<Kernel> kernels;
+  const auto end = tokens.end();
+  for (auto at = tokens.begin();
+       (at = std::ranges::find(at, end, "kiln_kernel", &Token::text)) != end; ++at) {
+    const auto close =
+        end - at > 3 && at[1].text == "void" && at[3].text == "(" ? closing(at + 3, end) : end;
+    const auto last = end - close > 1 && close[1].text == "{" ? closing(close + 1, end) : end;
+    if (last == end)
+      throw CompileError("on Vulkan, KILN_KERNEL must start `void name(parameters) { body }`", "");
+    kernels.push_back({at, at + 3, close, close + 1, last + 1});
+    at = last;
+  }
+  return kernels;
+}
+
+void turnIntoMain(const Kernel& kernel) {
+  std::string declarations;
+  std::string members;
+  std::string locals;
+  for (auto first = kernel.open + 1; first < kernel.close;) {
+    const auto end = std::ranges::find(first, kernel.close, ",", &Token::text);
+    const bool isPointer = std::ranges::count(first, end, "*", &Token::text) != 0;
+    const std::string name = end[-1].text;
+    std::string type;
+    for (; first < end - 1; ++first)
+      type += first->text == "*" || first->text == "const" ? "" : first->text + ' ';
+    first = end + 1;
+    if (type.empty()) continue;  // As in `(void)`.
+
+    const std::string member = "kiln_argument_" + name;
+    if (!isPointer) {
+      members += fmt::format("{}{}; ", type, member);
+      locals += fmt::format("{}{} = {}; ", type, name, member);
+      continue;
+    }
+    const char* alignment = contains(type, "8_t")                                ? "1"
+                            : contains(type, "16_t")                             ? "2"
+                            : contains(type, "64_t") || contains(type, "double") ? "8"
+                                                                                 : "4";
+    declarations += fmt::format(
+        "layout(buffer_reference, scalar, buffer_reference_align = {}) buffer {}_type {{ {}v[]; "
+        "}}; ",
+        alignment, member, type);
+    members += fmt::format("{0}_type {0}; ", member);
+    for (auto use = kernel.body; use != kernel.end; ++use) {
+      if (use->text == name && use[-1].text != ".") use->text = member + ".v";
+    }
+  }
+  // GLSL has shared arrays only outside functions.
+  for (auto at = kernel.body;
+       (at = std::ranges::find(at, kernel.end, "shared", &Token::text)) != kernel.end;) {
+    declarations += take(at, std::ranges::find(at, kernel.end - 1, ";", &Token::text) + 1) + ' ';
+  }
+  if (!members.empty())
+    declarations +=
+        fmt::format("layout(push_constant, scalar) uniform kiln_arguments {{ {}}}; ", members);
+  take(kernel.marker, kernel.body);
+  kernel.marker->text = fmt::format("{}void main() {{ {}", declarations, locals);
+  kernel.end[-1].text += '}';
+}
+
+}  // namespace
+
+std::vector<backend::File> shadersOfPortableKernels(std::string_view text) {
+  Tokens original = tokenise(text);
+  translateWords(original);
+  std::vector<backend::File> shaders(findKernels(original).size());
+  for (std::size_t i = 0; i < shaders.size(); ++i) {
+    Tokens tokens = original;
+    const std::vector<Kernel> kernels = findKernels(tokens);
+    shaders[i].name = kernels[i].marker[2].text;
+    for (const Kernel& kernel : kernels) {
+      if (&kernel == &kernels[i])
+        turnIntoMain(kernel);
+      else
+        take(kernel.marker, kernel.end);
+    }
+    for (const Token& token : tokens) shaders[i].text += token.before + token.text;
+  }
+  return shaders;
+}
+
+}  // namespace kiln::detail::vulkan

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "backends/vulkan/shader_tools.hpp"
+
+namespace kiln::detail::vulkan {
+
+/// What a KernelSymbol::symbol says of a compiled kernel, so that loading needs no reflection. A
+/// binary holds one SPIR-V module for each of its kernels.
+struct Symbol {
+  std::uint64_t start = 0;  ///< Of its module, in the binary.
+  std::uint64_t size = 0;
+  Interface interface;
+
+  /// Numbers, separated by spaces, after the word `main`. It is stored in entries.
+  [[nodiscard]] std::string text() const;
+  /// Nothing for a plain name, as ready SPIR-V has. Throws `damagedData`.
+  static std::optional<Symbol> parse(std::string_view text);
+};
+
+}  // namespace kiln::detail::vulkan

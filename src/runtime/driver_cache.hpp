@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/services.hpp"
+
+namespace kiln::detail {
+
+/// Keeps what `device`'s driver compiles for itself as entries of the disk cache, while `services`
+/// lasts.
+std::shared_ptr<backend::DriverCache> makeDriverCache(const std::shared_ptr<Services>& services,
+                                                      const DeviceInfo& device);
+
+}  // namespace kiln::detail
