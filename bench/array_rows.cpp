@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <fstream>
 #include <random>
 
@@ -33,11 +34,19 @@ std::function<double()> timing(kiln::Stream& stream, int runs, std::function<voi
   };
 }
 
+std::string outputOf(const std::string& command) {
+  std::FILE* pipe = popen(command.c_str(), "re");
+  std::string output;
+  for (int c = 0; pipe != nullptr && (c = std::fgetc(pipe)) != EOF;) output += static_cast<char>(c);
+  if (pipe == nullptr || pclose(pipe) != 0) throw std::runtime_error("this failed: " + command);
+  return output;
+}
+
 }  // namespace
 
 void addGpuArrayRows(Bench& bench) {
   constexpr int side = 1 << 14;
-  kiln::Stream stream = kiln::Engine(bench.config).device(bench.device.info().id).createStream();
+  kiln::Stream& stream = bench.stream;
   const ka::Array a = randomArray(stream, {side, side});
   const ka::Array b = randomArray(stream, {side, side});
   const ka::Array c = randomArray(stream, {side, side});
@@ -46,8 +55,9 @@ void addGpuArrayRows(Bench& bench) {
   const auto copy = timing(stream, 10, [&] { stream.copy(a.span<const float>(), copied); });
   const auto add = [&](const std::string& measure, double arraysMoved,
                        const std::function<void()>& work) {
-    bench.report.compare(measure, 9, timing(stream, 10, work),
-                         [&] { return copy() * arraysMoved / 2; });
+    compare(measure, 9, {{"Kiln", timing(stream, 10, work)}, {"a copy of as many bytes", [&] {
+                                                                return copy() * arraysMoved / 2;
+                                                              }}});
   };
   add("a * b + c", 4, [&] { (a * b + c).evaluate(); });
   add("sum(a * b)", 2, [&] { ka::sum(a * b).evaluate(); });
@@ -71,7 +81,7 @@ void addHostArrayRows(Bench& bench) {
   std::ofstream(program + ".cc") << bench::host_loops.text();
   outputOf(fmt::format("c++ -O3 -march=native -fopenmp '{0}.cc' -o '{0}'", program));
 
-  kiln::Stream stream = kiln::Engine(bench.config).device("host").createStream();
+  kiln::Stream& stream = bench.stream;
   const long cores = bench.device.info().computeUnits;
   for (const auto& [where, count, runs] :
        {std::tuple{"64 KiB an array and core", 16384 * cores, 2000},
@@ -84,17 +94,17 @@ void addHostArrayRows(Bench& bench) {
     const auto add = [&, where = where, count = count, runs = runs](
                          const char* measure, const char* loop, const std::function<void()>& work) {
       const auto ours = timing(stream, runs, work);
-      bench.report.compare(
-          fmt::format("{}, {}", measure, where), 5,
-          [&] {  // As the baseline does.
-            Samples times(9);
-            std::ranges::generate(times, ours);
-            std::ranges::sort(times);
-            return times[times.size() / 2];
-          },
-          [&] {
-            return std::stod(outputOf(fmt::format("'{}' {} {} {}", program, loop, count, runs)));
-          });
+      const auto medianOfNine = [&] {  // As the baseline does.
+        std::array<double, 9> times{};
+        std::ranges::generate(times, ours);
+        std::ranges::sort(times);
+        return times[times.size() / 2];
+      };
+      const auto theirs = [&] {
+        return std::stod(outputOf(fmt::format("'{}' {} {} {}", program, loop, count, runs)));
+      };
+      compare(fmt::format("{}, {}", measure, where), 5,
+              {{"Kiln", medianOfNine}, {"OpenMP loop", theirs}});
     };
     add("a * b + c", "fma", [&] { ka::assign(y, a * b + c); });
     add("a polynomial of degree 5", "polynomial", [&] {

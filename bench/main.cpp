@@ -1,85 +1,81 @@
-// Measures Kiln beside the bare APIs, in one run. docs/performance.md explains the rows.
+// The measurements that run.py asks for, one in each process.
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <cstdlib>
-#include <fstream>
 #include <iostream>
+#include <map>
+#include <random>
 
 #include "rows.hpp"
+#include "workload.hpp"
 
+namespace bench {
 namespace {
 
-namespace fs = std::filesystem;
-
-void measure(const std::vector<std::string>& only, const std::set<std::string>& groups,
-             const fs::path& folder, bench::Report& report) {
-  const auto wanted = [&](const std::string& id) {
-    return only.empty() || std::ranges::count(only, id) != 0;
-  };
-  const kiln::Engine engine;
-  for (const std::string& id : only) {
-    if (id != "cache") static_cast<void>(engine.device(id));
-  }
-  for (const kiln::DeviceInfo& info : engine.devices()) {
-    if (!wanted(info.id)) continue;
-    report.begin(fmt::format("{}, {}, {} cores", info.id, info.name, engine.config().jobs));
-    bench::Bench rows(report, engine.device(info.id), folder);
-    rows.groups = groups;
-#ifdef KILN_WITH_CUDA
-    if (info.backend == "cuda") bench::addCudaRows(rows);
-#endif
-#ifdef KILN_WITH_OPENCL
-    if (info.backend == "opencl" && rows.wants("start")) bench::addOpenClRows(rows);
-#endif
-    if (info.backend != "opencl" && rows.wants("hit"))
-      bench::addMemoryHitRows(rows);  // It needs templates.
-    if (info.isGpu && rows.wants("array")) bench::addGpuArrayRows(rows);
-    if (info.backend == "host" && rows.wants("array")) bench::addHostArrayRows(rows);
-  }
-  if (wanted("cache")) {
-    report.begin("cache");
-    bench::addCacheSizeRow(report, folder);
-  }
+// The environment's settings are for the Engine that is measured.
+kiln::Config ownSettings(const std::filesystem::path& folder) {
+  kiln::Config config;
+  config.cacheDir = folder / "own-cache";
+  config.bundles.clear();
+  config.preload.clear();
+  config.record.clear();
+  return config;
 }
 
 }  // namespace
 
+Bench::Bench(const std::string& deviceId, std::filesystem::path scratch,
+             const std::vector<std::string>& sources)
+    : folder(std::move(scratch)),
+      engine(ownSettings(folder)),
+      device(engine.device(deviceId)),
+      stream(device.createStream()),
+      x(device.allocate<float>(32)),
+      y(device.allocate<float>(32)) {
+  std::vector<float> values(32);
+  std::random_device random;
+  for (float& value : values) value = std::uniform_real_distribution<float>(-1, 1)(random);
+  stream.copy(values, x).copy(values, y);
+#ifdef KILN_WITH_CUDA
+  if (device.info().backend == "cuda") bare = bareCuda(*this);
+#endif
+#ifdef KILN_WITH_OPENCL
+  if (device.info().backend == "opencl") bare = bareOpenCl(*this);
+#endif
+  device.getKernel("k", kiln::Source("first", sources[0]))({stream, 1, 32}, y, x, 2.0F);
+  stream.sync();
+  for (std::size_t i = 1; i < sources.size(); ++i) workload.emplace_back("kernel", sources[i]);
+}
+
+double Bench::bareBurst() {
+  const double each = microsecondsEach(burstLength, [&] { bare->launch(burstLength); });
+  bare->sync();
+  return each;
+}
+
+}  // namespace bench
+
 int main(int argc, char** argv) try {
-  std::string jsonFile = "kiln-bench.json";
-  std::vector<std::string> only;
-  std::set<std::string> groups;
-  for (int i = 1; i < argc; ++i) {
-    if (std::string_view(argv[i]) == "--json" && i + 1 < argc) {
-      jsonFile = argv[++i];
-    } else if (std::string_view(argv[i]) == "--rows" && i + 1 < argc) {
-      groups.insert(argv[++i]);
-    } else if (argv[i][0] != '-') {
-      only.emplace_back(argv[i]);
-    } else {
-      std::cerr << "Usage: kiln-bench [--json FILE] [--rows GROUP]... [DEVICE | cache]...\n"
-                   "The groups are start, deployment, launch, copy, hit and array.\n";
-      return 2;
-    }
+  using namespace bench;
+  const std::map<std::string, std::function<void(Bench&)>> jobs{
+      {"start", [](Bench& on) { startWithKiln(on, false); }},
+      {"start-prefetched", [](Bench& on) { startWithKiln(on, true); }},
+      {"start-bare", startBare},
+      {"launch", addLaunchRows},
+      {"hit", addMemoryHitRows},
+      {"cache", [](Bench& on) { addCacheSizeRows(on.folder); }},
+      {"array",
+       [](Bench& on) { on.device.info().isGpu ? addGpuArrayRows(on) : addHostArrayRows(on); }}};
+  const std::vector<std::string> args(argv + 1, argv + argc);
+  if (args.size() != 4 || (!jobs.contains(args[0]) && args[0] != "first")) {
+    std::cerr << "Usage: kiln-bench JOB DEVICE WORKLOAD FOLDER. scripts/bench runs it.\n";
+    return 2;
   }
-
-  std::string folder = fs::temp_directory_path() / "kiln-bench-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot make " + folder);
-  // The drivers' own caches start empty. NOLINTBEGIN(concurrency-mt-unsafe): no thread runs yet.
-  setenv("CUDA_CACHE_PATH", (folder + "/cuda").c_str(), 1);
-  setenv("POCL_CACHE_DIR", (folder + "/pocl").c_str(), 1);
-  // NOLINTEND(concurrency-mt-unsafe)
-
-  bench::Report report;
-  const kiln::Status status =
-      kiln::attempt([&] { measure(only, groups, folder, report); }).status();
-  fs::remove_all(folder);
-  status.throwIfFailed();
-  if (!(std::ofstream(jsonFile) << report.json()).flush())
-    throw std::runtime_error("cannot write " + jsonFile);
-  std::cout << "\nTimes are medians, for each kernel, hit, launch or copy. Wrote " << jsonFile
-            << '\n';
+  const std::vector<std::string> sources = readWorkload(args[2]);
+  if (args[0] == "first") {
+    startFromNothing(args[1], sources[0]);
+  } else {
+    Bench on(args[1], args[3], sources);
+    jobs.at(args[0])(on);
+  }
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "kiln-bench: " << error.what() << '\n';

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
 namespace bench {
-
-/// Repeated measurements of one thing, in microseconds.
-using Samples = std::vector<double>;
 
 /// How long `work` takes for each of the `count` things that it does.
 template <class F>
@@ -19,30 +17,14 @@ double microsecondsEach(std::size_t count, const F& work) {
          static_cast<double>(count);
 }
 
-class Report {
- public:
-  /// Starts the rows of a device.
-  void begin(const std::string& device);
-  /// Prints a row. `baseline` may be empty.
-  void add(const std::string& measure, Samples kiln, Samples baseline = {});
-
-  /// Takes turns between the two, so that drift hits both alike, and drops the first turn of each.
-  template <class K, class B>
-  void compare(const std::string& measure, int rounds, const K& kiln, const B& baseline) {
-    Samples ours;
-    Samples theirs;
-    for (int round = 0; round <= rounds; ++round) {
-      theirs.push_back(baseline());
-      ours.push_back(kiln());
-    }
-    add(measure, {ours.begin() + 1, ours.end()}, {theirs.begin() + 1, theirs.end()});
-  }
-
-  [[nodiscard]] std::string json() const { return "[\n" + rows_ + "\n]\n"; }
-
- private:
-  std::string device_;
-  std::string rows_;
+/// One side of a comparison. Each call of `measure` gives a sample in microseconds.
+struct Contender {
+  std::string name;
+  std::function<double()> measure;
 };
+
+/// Prints a row as one line of JSON. The contenders take turns, so that drift hits all alike. With
+/// more than one round, a first turn of each is dropped.
+void compare(const std::string& title, int rounds, const std::vector<Contender>& contenders);
 
 }  // namespace bench

@@ -1,67 +1,84 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <kiln/kiln.hpp>
-#include <set>
 
 #include "report.hpp"
 
 namespace bench {
 
-/// Kernels called `k(float* y, const float* x, float a)`, which differ in one constant.
-using Workload = std::vector<kiln::Source>;
+/// A vendor's API with nothing on top, on the device and arrays of a Bench.
+class BareApi {
+ public:
+  BareApi() = default;
+  BareApi(const BareApi&) = delete;
+  BareApi& operator=(const BareApi&) = delete;
+  virtual ~BareApi() = default;
 
-/// `y[i] = a * sin(x[i]) + exp(y[i]) + C`, with the constants from `first` on.
-Workload smallKernels(const kiln::Device& device, int first, int count);
+  /// Compiles and loads a kernel, which becomes the one that launch() runs.
+  virtual void build(const std::string& source) = 0;
+  /// The same from a binary.
+  virtual void load(const std::string& binary) = 0;
+  /// What load() takes, for each call of build() so far.
+  virtual std::vector<std::string> binaries() = 0;
+  virtual void launch(int times) = 0;
+  virtual void sync() = 0;
+};
 
-/// What the shell command `command` prints. Throws if it fails.
-std::string outputOf(const std::string& command);
-
-/// A device, with what the rows launch on, and with caches that start empty.
+/// An open device that has run one kernel, so that no row pays for the driver's start.
 struct Bench {
-  Bench(Report& rows, const kiln::Device& on, std::filesystem::path scratch);
+  /// The first of `sources` is that kernel, and the others are the workload.
+  Bench(const std::string& deviceId, std::filesystem::path scratch,
+        const std::vector<std::string>& sources);
 
-  /// Switches to an empty cache.
-  void clearCache();
-  /// The time for each kernel of making an Engine that gets, launches and waits for each in turn.
-  /// Throws unless `origin` is where all came from.
-  double useAll(const Workload& kernels, kiln::Origin origin, bool prefetch = false);
   /// The time for each launch of a burst that the driver's queue can hold. The wait is not timed.
   template <class F>
   double burst(const F& launch) {
-    constexpr int launches = 200;
-    const double each = microsecondsEach(launches, [&] {
-      for (int i = 0; i < launches; ++i) launch();
+    const double each = microsecondsEach(burstLength, [&] {
+      for (int i = 0; i < burstLength; ++i) launch();
     });
     stream.sync();
     return each;
   }
+  /// The same for the bare API.
+  double bareBurst();
 
-  /// Whether the rows of `group` were asked for.
-  [[nodiscard]] bool wants(const std::string& group) const {
-    return groups.empty() || groups.contains(group);
-  }
+  static constexpr int burstLength = 200;
 
-  std::set<std::string> groups;
-  Report& report;
+  std::filesystem::path folder;
+  kiln::Engine engine;
   kiln::Device device;
   kiln::Stream stream;
   kiln::DeviceArray<float> x;
   kiln::DeviceArray<float> y;
-  kiln::Config config;
-  std::filesystem::path folder;
-  int caches = 0;
+  std::vector<kiln::Source> workload;
+  std::unique_ptr<BareApi> bare;  ///< Null on a backend that has none here.
 };
 
-void addDeploymentRows(Bench& bench, const Workload& kernels);
+std::unique_ptr<BareApi> bareCuda(Bench& bench);
+std::unique_ptr<BareApi> bareOpenCl(Bench& bench);
+/// Has the CUDA driver do its own start, as a program without Kiln would.
+void startCudaDriver();
+
+/// @name Starts. Each runs the workload once, and prints one line of JSON.
+/// @{
+void startWithKiln(Bench& bench, bool prefetch);
+void startBare(Bench& bench);
+/// All from making an Engine to the first result, with only the driver started.
+void startFromNothing(const std::string& deviceId, const std::string& source);
+/// @}
+
+/// @name Rows
+/// @{
+void addLaunchRows(Bench& bench);
+void addCudaRows(Bench& bench);
 void addMemoryHitRows(Bench& bench);
-void addCacheSizeRow(Report& report, const std::filesystem::path& folder);
+void addCacheSizeRows(const std::filesystem::path& folder);
 void addGpuArrayRows(Bench& bench);
 void addHostArrayRows(Bench& bench);
+/// @}
+
 /// A measurement of building and launching an expression of 10 operations on 1,000 elements.
 std::function<double()> smallExpression(Bench& bench);
-void addCudaRows(Bench& bench);
-void addOpenClRows(Bench& bench);
 
 }  // namespace bench

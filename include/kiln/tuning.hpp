@@ -18,8 +18,8 @@ struct Candidate {
 struct TuningBuffer {
   /// Refers to `buffer`. Floating-point and complex elements are compared with a tolerance.
   template <detail::DeviceMemory M>
-  TuningBuffer(M&& buffer)
-      : memory(buffer.span()) {  // NOLINT(bugprone-forwarding-reference-overload)
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the concept rules a copy out.
+  TuningBuffer(M&& buffer) : memory(buffer.span()) {
     using T = detail::DeviceElement<M>;
     if constexpr (requires(T z) { z.imag(); })
       scalar = detail::scalarOf<typename T::value_type>();

@@ -91,7 +91,8 @@ void Call::addIndex(const char* stem, std::int64_t value, int first, int second)
 }
 
 void Call::addConstant(const char* stem, std::size_t number, const Constant& constant) {
-  for (std::int16_t part = 0; part < (kindOf(constant.type) == Kind::complex ? 2 : 1); ++part) {
+  const std::int16_t parts = kindOf(constant.type) == Kind::complex ? 2 : 1;
+  for (std::int16_t part = 0; part < parts; ++part) {
     parameters.push_back({stem,
                           static_cast<std::int16_t>(number),
                           part,

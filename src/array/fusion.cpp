@@ -39,27 +39,32 @@ Fusion::Fusion(const DeviceInfo& target, const Dims& over) : device(target), sha
 
 std::uint16_t Fusion::push(Op op, DType type, std::size_t item, std::size_t inputCount) {
   const auto narrow = [](std::size_t number) { return static_cast<std::uint16_t>(number); };
-  steps.push_back({op, type, narrow(item), narrow(inputs.size() - inputCount), narrow(inputCount)});
+  // In place, since copying what was just written field by field stalls the processor.
+  Step& step = steps.emplace_back();
+  step.op = op;
+  step.type = type;
+  step.item = narrow(item);
+  step.firstInput = narrow(inputs.size() - inputCount);
+  step.inputs = narrow(inputCount);
   return narrow(steps.size() - 1);
 }
 
-std::optional<std::uint16_t> Fusion::addOperation(Node& node, std::size_t depth) {
-  if (node.op == Op::reduce || depth > mostSteps || steps.size() > mostSteps) return std::nullopt;
-  const std::size_t count = node.inputs().size();
-  for (const Edge& input : node.inputs()) {
-    const auto step = add(input, depth + 1);
-    if (!step) return std::nullopt;
-    pending_.push_back(*step);
+std::uint16_t Fusion::addOperation(Node& node, std::size_t depth) {
+  if (node.op == Op::reduce || depth > mostSteps || steps.size() > mostSteps) return noStep;
+  const std::span<const Edge> edges = node.inputs();
+  for (const Edge& input : edges) {
+    const std::uint16_t step = add(input, depth + 1);
+    if (step == noStep) return noStep;
+    pending_.push_back(step);
   }
-  for (std::size_t i = pending_.size() - count; i < pending_.size(); ++i)
-    inputs.push_back(pending_[i]);
-  pending_.resize(pending_.size() - count);
-  if (node.op != Op::call) return push(node.op, node.type, 0, count);
+  for (const std::uint16_t step : std::span(pending_).last(edges.size())) inputs.push_back(step);
+  pending_.erase(pending_.end() - std::ssize(edges), pending_.end());
+  if (node.op != Op::call) return push(node.op, node.type, 0, edges.size());
   functions.push_back(node.function);
-  return push(node.op, node.type, functions.size() - 1, count);
+  return push(node.op, node.type, functions.size() - 1, edges.size());
 }
 
-std::optional<std::uint16_t> Fusion::add(const Edge& edge, std::size_t depth) {
+std::uint16_t Fusion::add(const Edge& edge, std::size_t depth) {
   if (!edge.node) {
     constants.push_back(edge.number);
     return push(Op::constant, edge.number.type, constants.size() - 1);
@@ -71,23 +76,20 @@ std::optional<std::uint16_t> Fusion::add(const Edge& edge, std::size_t depth) {
     if (seen.node == &node && seen.storage == storage) return seen.step;
   }
 
-  std::optional<std::uint16_t> step;
   if (node.op == Op::data) {
     views.push_back({edge.storage(), node.type, node.offset,
                      broadcastStrides(node.shape, node.strides, shape)});
-    step = push(node.op, node.type, views.size() - 1);
-
-  } else {
-    step = addOperation(node, depth);
   }
-  if (step && mayRecur) seen_.push_back({&node, storage, *step});
+  const std::uint16_t step =
+      node.op == Op::data ? push(node.op, node.type, views.size() - 1) : addOperation(node, depth);
+  if (step != noStep && mayRecur) seen_.push_back({&node, storage, step});
   return step;
 }
 
 bool Fusion::addResult(const Edge& edge, Op combine, bool limited) {
-  const auto step = add(edge, 0);
-  if (!step) return false;
-  results.push_back({*step, combine, edge.node->type});
+  const std::uint16_t step = add(edge, 0);
+  if (step == noStep) return false;
+  results.push_back({step, combine, edge.node->type});
   return !limited || cost().fits(device, shape.size());
 }
 

@@ -77,8 +77,9 @@ class Fusion {
     const Storage* storage;
     std::uint16_t step;
   };
-  std::optional<std::uint16_t> add(const Edge& edge, std::size_t depth);
-  std::optional<std::uint16_t> addOperation(Node& node, std::size_t depth);
+  static constexpr std::uint16_t noStep = 0xFFFF;  // What these two return for a failure.
+  std::uint16_t add(const Edge& edge, std::size_t depth);
+  std::uint16_t addOperation(Node& node, std::size_t depth);
   std::uint16_t push(Op op, DType type, std::size_t item, std::size_t inputCount = 0);
 
   std::pmr::vector<Seen> seen_{&arena_};

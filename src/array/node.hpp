@@ -40,6 +40,10 @@ struct Node;
 
 /// An input of a node: another node, or if that is null, a number.
 struct Edge {
+  // Not defaulted: g++ would clear a node's edges with a string instruction, which is slow to
+  // start.
+  Edge() noexcept {}  // NOLINT(modernize-use-equals-default)
+
   /// The memory of an evaluated input, as it was when this edge was made.
   [[nodiscard]] const std::shared_ptr<Storage>& storage() const;
 

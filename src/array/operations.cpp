@@ -57,8 +57,11 @@ struct Common {
 
 void addOperand(Node& node, Operand& operand, DType type) {
   auto number = Access::number(operand);
-  if (!number)
-    return node.addInput(converted(Access::take(std::move(Access::array(operand))), type));
+  if (!number) {
+    std::shared_ptr<Node> input = Access::take(std::move(Access::array(operand)));
+    if (input->type != type) input = converted(std::move(input), type);
+    return node.addInput(std::move(input));
+  }
   if (type == DType::boolean)
     number = Number{type, number->real != 0 || number->imaginary != 0 ? 1U : 0U};
   node.addInput(Constant(*number, type));

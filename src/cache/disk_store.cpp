@@ -13,10 +13,10 @@
 namespace kiln::detail {
 namespace {
 
-// Eviction goes by the time of modification. Setting it is optional, and many processes that start
-// together do it once.
-void noteUse(const Fd& fd, const FileStatus& status) {
-  if (time(nullptr) - status.st_mtime > 1) futimens(fd.get(), nullptr);
+// Setting the time of access is a write too. Only a file's owner may ask for none.
+Fd openEntry(const std::string& path) {
+  Fd fd = Fd::open(path, O_RDONLY | O_NOATIME);
+  return fd || errno != EPERM ? std::move(fd) : Fd::open(path, O_RDONLY);
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ std::optional<Entry> DiskStore::find(Digest key, const EntryFilter& accept) {
   for (unsigned variant = 0; variant < variantsPerKey; ++variant) {
     const std::string path = folder_.entryPath(key, variant);
     try {
-      const Fd fd = Fd::open(path, O_RDONLY);
+      const Fd fd = openEntry(path);
       if (!fd && errno == ENOENT) continue;
       if (!fd) failErrno("read", path);
       const FileStatus status = statusOf(fd, path);
@@ -108,7 +108,7 @@ std::optional<Entry> DiskStore::find(Digest key, const EntryFilter& accept) {
       }
       Entry entry = readEntry(fd, status, path, key);
       if (!accept(entry)) continue;
-      if (mode_ == CacheMode::on) noteUse(fd, status);
+      if (mode_ == CacheMode::on) uses_.add(fd, status, path);
       return entry;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::io) {
@@ -156,6 +156,7 @@ bool DiskStore::store(const Entry& entry) {
     // Anyone may clear or delete the cache at any time.
     for (const std::string& dir : {folder_.root(), folder_.top(), parentOf(path)}) makeFolder(dir);
     writeFileAtomically(path, entry.bytes(), fileMode_);
+    uses_.flush();
     accountForStore(folder_, size, cap_, fileMode_);
   } catch (const Error& error) {
     complain(error);

@@ -6,6 +6,7 @@
 
 #include "cache/cache_folder.hpp"
 #include "cache/entry.hpp"
+#include "cache/use_notes.hpp"
 #include "support/file_lock.hpp"
 #include "support/log.hpp"
 
@@ -47,6 +48,7 @@ class DiskStore {
   uid_t user_;
   mode_t fileMode_;
   CacheFolder folder_;
+  UseNotes uses_;
 
   Mutex mutex_;
   std::optional<bool> usable_;

@@ -13,17 +13,6 @@ namespace kiln::detail {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-namespace {
-
-// Empty if there is no compiler.
-std::string compilerOf(const Toolchain& toolchain) {
-  static const Digest portable = Digest::of(portableHeader().text);
-  return toolchain.problem ? fmt::format("{}, portable.h {:016x}", toolchain.identity, portable.low)
-                           : "";
-}
-
-}  // namespace
-
 Builder::Builder(const Config& config, Log& log, Trace& trace)
     : config_(config),
       log_(log),
@@ -44,7 +33,7 @@ Plan Builder::plan(std::shared_ptr<const Toolchain> toolchain, std::string targe
   if (!dumpDir_.empty()) nameSourcesForDump(recipe);
   // An option that became the target asks for that target and no other.
   plan.device = recipe.options.size() == options ? device : nullptr;
-  plan.description = Description(recipe, compilerOf(*toolchain));
+  plan.description = Description(recipe, toolchain->nameInKeys);
   plan.toolchain = std::move(toolchain);
   plan.recipe = std::move(recipe);
   plan.label = std::move(label);
@@ -57,7 +46,7 @@ Plan Builder::planOf(std::shared_ptr<const Toolchain> toolchain, std::string tar
   Plan plan;
   plan.description = std::move(stored);
   plan.description.target = std::move(target);
-  plan.description.compiler = compilerOf(*toolchain);
+  plan.description.compiler = toolchain->nameInKeys;
   plan.toolchain = std::move(toolchain);
   plan.device = device;
   plan.hash();

@@ -111,8 +111,8 @@ std::string Caches::exportUsed() {
 
   BundleWriter writer;
   std::size_t lost = 0;
-  for (const auto& [localKey, used] : all) {
-    const auto entry = attempt([&] { return findAgain(used); });
+  for (const auto& item : all) {
+    const auto entry = attempt([&] { return findAgain(item.second); });
     if (entry && *entry)
       writer.add(**entry);
     else

@@ -1,5 +1,9 @@
 #include "compile/toolchain.hpp"
 
+#include <fmt/core.h>
+
+#include "compile/recipe.hpp"
+
 namespace kiln::detail {
 
 Toolchain::Toolchain(const backend::Backend& backend, const Config& config, bool isBuiltIn)
@@ -9,6 +13,8 @@ Toolchain::Toolchain(const backend::Backend& backend, const Config& config, bool
   if (!compiler)
     throw Error(ErrorCode::notSupported, "compiling is not supported on " + backendName);
   problem = attempt([&] { identity = compiler->identity(); }).status();
+  static const Digest portable = Digest::of(portableHeader().text);
+  if (problem.ok()) nameInKeys = fmt::format("{}, portable.h {:016x}", identity, portable.low);
   includeDirs = compiler->includeDirs();
 }
 

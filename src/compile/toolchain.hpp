@@ -14,9 +14,10 @@ struct Toolchain {
 
   std::string backendName;
   std::unique_ptr<backend::Compiler> compiler;
-  bool runsInWorker;     ///< Workers know only the built-in backends.
-  std::string identity;  ///< Empty if there is no compiler.
-  Status problem;        ///< Why there is none.
+  bool runsInWorker;       ///< Workers know only the built-in backends.
+  std::string identity;    ///< Empty if there is no compiler.
+  std::string nameInKeys;  ///< That, with the version of the built-in header.
+  Status problem;          ///< Why there is none.
   std::vector<std::string> includeDirs;
 };
 

@@ -115,7 +115,7 @@ std::shared_ptr<ModuleState> DeviceState::moduleFor(const Plan& plan) {
     lock.unlock();
     return moduleFor(plan);
   }
-  if (joined || wasLoaded) services->countMemoryHit(ownShard());
+  if (joined || wasLoaded) services->memoryHits.increment();
   return result;
 }
 
@@ -156,7 +156,7 @@ std::pair<std::shared_ptr<ModuleState>, FunctionState*> DeviceState::findKernel(
 
 KernelHandle DeviceState::resolve(Miss miss) {
   if (KernelShard* shard = miss.isTrial ? nullptr : table.findLocked(miss.key)) {
-    services->countMemoryHit(ownShard());
+    services->memoryHits.increment();
     return Access::handle(*shard);
   }
   auto [module, function] = findKernel(miss);

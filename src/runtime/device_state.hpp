@@ -34,10 +34,10 @@ struct DeviceState {
     return salt_ + static_cast<std::uint64_t>(request);
   }
   /// A memory hit, counted; or null.
-  KernelShard* hit(Digest key) const noexcept {
-    const unsigned index = ownShard();
-    KernelShard* shard = table.find(key, index);
-    if (shard != nullptr) services->countMemoryHit(index);
+  [[gnu::always_inline]] KernelShard* hit(Digest key) const noexcept {
+    const ThreadNumber thread = ThreadNumber::own();
+    KernelShard* shard = table.find(key, thread);
+    if (shard != nullptr) services->memoryHits.increment(thread);
     return shard;
   }
 

@@ -30,27 +30,14 @@ KernelNode& takeNode() {
   return node;
 }
 
-[[gnu::noinline]] void recycle(KernelNode& node) noexcept {
-  node.module.reset();
-  NodeStore& nodes = store();
-  const Lock lock(nodes.mutex);
-  node.nextFree = std::exchange(nodes.firstFree, &node);
-}
-
 }  // namespace
 
-unsigned ownShard() noexcept {
-  static std::atomic<unsigned> threads = 0;
-  thread_local unsigned shard = shardCount;
-  if (shard == shardCount) shard = threads.fetch_add(1, std::memory_order_relaxed) % shardCount;
-  return shard;
-}
-
-void KernelShard::release() noexcept {
-  if (count.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
-      node->liveShards.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    recycle(*node);
-  }
+[[gnu::noinline]] void KernelShard::onLastRelease() noexcept {
+  if (node->liveShards.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  node->module.reset();
+  NodeStore& nodes = store();
+  const Lock lock(nodes.mutex);
+  node->nextFree = std::exchange(nodes.firstFree, node);
 }
 
 KernelNode& KernelNode::make(Digest key, std::shared_ptr<ModuleState> module,

@@ -11,10 +11,8 @@ namespace kiln::detail {
 
 struct KernelNode;
 
-/// Threads are spread over this many copies of each hot counter, one cache line each.
+/// Threads are spread over this many copies of each reference count, one cache line each.
 inline constexpr unsigned shardCount = 16;
-/// The shard of the calling thread.
-unsigned ownShard() noexcept;
 
 /// One of a node's reference counts. A KernelHandle holds one count of one shard.
 struct alignas(64) KernelShard {
@@ -30,7 +28,12 @@ struct alignas(64) KernelShard {
     }
     return seen != 0;
   }
-  void release() noexcept;
+  void release() noexcept {
+    if (count.fetch_sub(1, std::memory_order_acq_rel) == 1) onLastRelease();
+  }
+
+ private:
+  void onLastRelease() noexcept;
 };
 
 /// What KernelHandles share. With a count for each shard, threads that fetch and drop one kernel

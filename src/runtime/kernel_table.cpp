@@ -12,7 +12,7 @@ KernelTable::KernelTable(std::size_t capacity) : capacity_(capacity), evictAt_(c
 
 KernelShard* KernelTable::findLocked(Digest key) {
   const Lock lock(mutex_);
-  return find(key, ownShard());
+  return find(key, ThreadNumber::own());
 }
 
 void KernelTable::place(Slots& slots, KernelNode& node) noexcept {
@@ -68,7 +68,7 @@ KernelHandle KernelTable::insert(Digest key, std::uint64_t epoch,
                                  std::atomic<std::uint64_t>& evictions) {
   Lock lock(mutex_);
   if (epoch != epoch_) return makeHandle(std::move(module), function);
-  if (KernelShard* known = find(key, ownShard())) return Access::handle(*known);
+  if (KernelShard* known = find(key, ThreadNumber::own())) return Access::handle(*known);
 
   if (2 * (nodes_.size() + 1) > arrays_.back()->size()) {
     nodes_.reserve(arrays_.back()->size());
@@ -78,7 +78,7 @@ KernelHandle KernelTable::insert(Digest key, std::uint64_t epoch,
   nodes_.push_back(&KernelNode::make(key, std::move(module), function, shardCount));
   place(*arrays_.back(), *nodes_.back());
   ++clock_;
-  KernelHandle handle = Access::handle(*find(key, ownShard()));
+  KernelHandle handle = Access::handle(*find(key, ThreadNumber::own()));
   ++clock_;  // So that a hit after this insert counts as later than it.
 
   if (nodes_.size() > evictAt_) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/kernel_node.hpp"
+#include "support/thread_counter.hpp"
 
 namespace kiln::detail {
 
@@ -17,16 +18,16 @@ class KernelTable {
   KernelTable& operator=(const KernelTable&) = delete;
   ~KernelTable() { clear(); }
 
-  /// The shard `index` of the kernel `key` with a count taken, or null. Keys must differ between
+  /// The `thread`'s shard of the kernel `key` with a count taken, or null. Keys must differ between
   /// tables, since nodes pass from one to another.
-  KernelShard* find(Digest key, unsigned index) const noexcept {
+  [[gnu::always_inline]] KernelShard* find(Digest key, ThreadNumber thread) const noexcept {
     const Slots& slots = *slots_.load(std::memory_order_acquire);
     const std::size_t mask = slots.size() - 1;
     for (std::size_t at = key.low & mask, left = mask; left != 0; at = (at + 1) & mask, --left) {
       KernelNode* node = slots[at].node.load(std::memory_order_acquire);
       if (node == nullptr) break;
       if (slots[at].tag.load(std::memory_order_relaxed) != key.low) continue;
-      KernelShard& shard = node->shards[index];
+      KernelShard& shard = node->shards[thread.value % shardCount];
       if (!shard.tryAcquire()) break;
       if (node->key == key) {
         shard.lastUse.store(clock_.load(std::memory_order_relaxed), std::memory_order_relaxed);

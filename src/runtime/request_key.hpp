@@ -5,6 +5,9 @@
 #include <kiln/list.hpp>
 #include <kiln/option.hpp>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 namespace kiln::detail {
 
 /// The key of the memory cache: XXH3-128 of a request's arguments as they were passed. It formats
@@ -67,7 +70,13 @@ class RequestKey {
     return *this;
   }
 
-  [[nodiscard]] Digest digest() const noexcept { return hash(begin_, at_); }
+  // Inlined, XXH3 has its secret as constants, and only its branch for these lengths is left.
+  [[nodiscard, gnu::always_inline, gnu::flatten]] Digest digest() const noexcept {
+    const auto bytes = static_cast<std::size_t>(at_ - begin_) * sizeof(*at_);
+    if (bytes <= 16 || bytes > 128) return hash(begin_, at_);
+    const XXH128_hash_t result = XXH3_128bits(begin_, bytes);
+    return {result.high64, result.low64};
+  }
 
  private:
   static constexpr std::size_t longText = 128;

@@ -65,7 +65,7 @@ void Services::stopBackgroundWork() noexcept {
 
 Stats Services::stats() const {
   Stats result = builder.stats();
-  for (const Counter& hits : memoryHits_) result.memoryHits += hits.count;
+  result.memoryHits += memoryHits.total();
   result.evictions = evictions;
   return result;
 }

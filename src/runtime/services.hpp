@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "compile/builder.hpp"
-#include "runtime/kernel_node.hpp"
 #include "support/task_pool.hpp"
+#include "support/thread_counter.hpp"
 
 namespace kiln::detail {
 
@@ -20,11 +20,9 @@ class Services {
   /// Drops the queued background builds and stops the running ones.
   void stopBackgroundWork() noexcept;
 
-  void countMemoryHit(unsigned shard) noexcept {
-    memoryHits_[shard].count.fetch_add(1, std::memory_order_relaxed);
-  }
   [[nodiscard]] Stats stats() const;
 
+  ThreadCounter memoryHits;
   const Config config;
   Log log{config};
   Trace trace{config, log};
@@ -34,10 +32,6 @@ class Services {
   TaskPool background{config.jobs + (config.remote.empty() ? 0 : 16)};
 
  private:
-  struct alignas(64) Counter {
-    std::atomic<std::uint64_t> count = 0;
-  };
-  std::array<Counter, shardCount> memoryHits_;
   Mutex mutex_;
   std::map<std::shared_ptr<backend::Backend>, std::shared_ptr<const Toolchain>> toolchains_;
 };

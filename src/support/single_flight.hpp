@@ -1,9 +1,10 @@
 #pragma once
 
-#include <future>
+#include <algorithm>
+#include <condition_variable>
 #include <kiln/status.hpp>
 #include <mutex>
-#include <unordered_map>
+#include <vector>
 
 #include "support/hasher.hpp"
 #include "support/process_life.hpp"
@@ -22,16 +23,18 @@ class SingleFlight {
   template <class F>
   Result run(Digest key, bool& joined, const F& work) {
     Flights& flights = flights_.get();
+    std::unique_lock lock(flights.mutex);
     for (;;) {
-      std::unique_lock lock(flights.mutex);
-      const auto found = flights.running.find(key);
+      const auto found = std::ranges::find(flights.running, key, &Flight::key);
       joined = found != flights.running.end();
       if (!joined) return lead(flights, lock, key, work);
-      const std::shared_future<Outcome> other = found->second;
+      if (!(*found)->outcome) (*found)->outcome = std::make_shared<Outcome>();
+      const std::shared_ptr<Outcome> outcome = (*found)->outcome;
+      outcome->changed.wait(lock, [&] { return outcome->landed; });
+      if (!outcome->result && outcome->failure.ok()) continue;
       lock.unlock();
-      const Outcome& outcome = other.get();
-      outcome.failure.throwIfFailed();
-      if (outcome.result) return *outcome.result;
+      outcome->failure.throwIfFailed();
+      return *outcome->result;
     }
   }
 
@@ -40,35 +43,45 @@ class SingleFlight {
   struct Outcome {
     std::optional<Result> result;
     Status failure;
+    bool landed = false;
+    std::condition_variable changed;
+  };
+  // On the leader's stack. Most have no waiter, and so allocate nothing.
+  struct Flight {
+    Digest key;
+    std::shared_ptr<Outcome> outcome;
   };
   struct Flights {
     std::mutex mutex;
-    std::unordered_map<Digest, std::shared_future<Outcome>> running;
+    std::vector<Flight*> running;  // At most a few for each thread.
   };
 
   template <class F>
   static Result lead(Flights& flights, std::unique_lock<std::mutex>& lock, Digest key,
                      const F& work) {
-    std::promise<Outcome> promise;
-    flights.running.emplace(key, promise.get_future().share());
+    Flight flight{key, nullptr};
+    flights.running.push_back(&flight);
     lock.unlock();
-    const auto land = [&](Outcome outcome) {
-      lock.lock();
-      flights.running.erase(key);
-      lock.unlock();
-      promise.set_value(std::move(outcome));
+    const auto land = [&](const std::optional<Result>& result, Status failure) {
+      const std::lock_guard again(flights.mutex);
+      std::erase(flights.running, &flight);
+      if (!flight.outcome) return;
+      flight.outcome->landed = true;
+      flight.outcome->changed.notify_all();
+      flight.outcome->failure = std::move(failure);
+      flight.outcome->result = result;
     };
     std::optional<Result> result;
     try {
       result.emplace(work());
     } catch (const Cancelled&) {
-      land({});
+      land({}, {});
       throw;
     } catch (...) {
-      land({std::nullopt, Status(std::current_exception())});
+      land({}, Status(std::current_exception()));
       throw;
     }
-    land({result, {}});
+    land(result, {});
     return std::move(*result);
   }
 

@@ -1,5 +1,9 @@
 // What CUDA does with no GPU.
 
+#include <cuda.h>
+
+#include <cstring>
+
 #include "support/fixture.hpp"
 
 namespace test {
@@ -51,7 +55,7 @@ TEST_F(CudaCompiler, GivesTheSameCodeWithAndWithoutAPrecompiledHeader) {
       }})",
                                               constant)};
   };
-  // The PTX of the kernel, since a cubin also holds names that differ from run to run.
+  // The PTX of the kernel, since before NVRTC 13 a cubin holds names that differ from run to run.
   const auto code = [&](const kiln::Engine& engine, const fs::path& folder) {
     engine.compile("cuda:compute_90", source(2));
     for (const auto& file : fs::recursive_directory_iterator(folder)) {
@@ -75,6 +79,31 @@ TEST_F(CudaCompiler, GivesTheSameCodeWithAndWithoutAPrecompiledHeader) {
   EXPECT_THAT(precompiled, HasSubstr("shfl"));
   EXPECT_THAT(logged(), ElementsAre(HasSubstr("only a worker can see")));
   EXPECT_THAT(entriesIn(config.cacheDir), IsEmpty());
+}
+
+TEST_F(CudaCompiler, GivesTheSameCubinWithAndWithoutAPrecompiledHeader) {
+  if (CUDA_VERSION < 13000) GTEST_SKIP() << "only NVRTC 13 makes the same cubin twice";
+  const auto source = [](int constant) {
+    return kiln::Source{"scale.cu",
+                        fmt::format("#include <cuda_fp16.h>\n__global__ void "
+                                    "scale(__half* y) {{ *y = hexp(*y) * __half({}); }}",
+                                    constant)};
+  };
+  config.jobs = 1;
+  const kiln::Engine engine(config);
+  const auto cubin = [&](int constant, kiln::List<kiln::Option> options) {
+    const std::string key = engine.compile("cuda:sm_90", source(constant), {}, options).key.hex();
+    const std::string entry =
+        readFile(config.cacheDir / "v1" / key.substr(0, 2) / (key + "-0.kiln"));
+    const std::size_t start = entry.find("\177ELF");
+    std::uint32_t packedSize = 0;
+    std::memcpy(&packedSize, &entry.at(start - 5), sizeof(packedSize));
+    return entry.substr(start, packedSize - 1);
+  };
+  const std::string first = cubin(1, {});
+  // An option about precompiled headers turns Kiln's own off.
+  EXPECT_EQ(cubin(2, {}), cubin(2, {"--pch-messages=false"}));
+  EXPECT_NE(cubin(2, {}), first);
 }
 
 }  // namespace

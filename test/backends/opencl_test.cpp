@@ -20,6 +20,34 @@ const std::string reverseText = R"(
     y[get_global_id(0)] = tile[get_local_size(0) - 1 - get_local_id(0)];
   })";
 
+TEST_F(CacheTest, WhatPoclCompilesForALaunchIsKept) {
+  const auto devices = sharedEngine().devices();
+  const auto pocl = std::ranges::find_if(devices, [](const kiln::DeviceInfo& info) {
+    return info.platform.starts_with("Portable Computing Language");
+  });
+  if (pocl == devices.end()) GTEST_SKIP() << "PoCL is not installed";
+  // Each run has an empty cache of PoCL's. Compiling ends in the linker, which PoCL logs.
+  int runs = 0;
+  const auto poclCompiles = [&] {
+    const Ended ended =
+        runBuilt({"kiln-probe", "run", pocl->id},
+                 {{"POCL_CACHE_DIR", scratch / std::to_string(++runs)}, {"POCL_DEBUG", "all"}});
+    EXPECT_EQ(ended.status, 0) << ended.err;
+    return ended.err.find("Linking final module") != std::string::npos;
+  };
+  EXPECT_TRUE(poclCompiles());
+  EXPECT_FALSE(poclCompiles());
+
+  for (const auto& entry : entriesIn(config.cacheDir)) {
+    std::string bytes = readFile(entry);
+    if (bytes.find("goffs0") == std::string::npos) continue;
+    bytes[bytes.size() / 2] ^= 1;
+    writeFile(entry, bytes);
+  }
+  EXPECT_TRUE(poclCompiles());
+  EXPECT_FALSE(poclCompiles());
+}
+
 TEST_F(OpenCl, TakesLocalMemoryAndItsOwnEnqueueArgs) {
   const kiln::opencl::Kernel reverse =
       device.getKernel("reverse", kiln::Source{"reverse.cl", reverseText});

@@ -180,8 +180,8 @@ TEST_F(Vulkan, APipelineCacheGoesOnlyToItsOwnDriverAndOnlyWhole) {
 }
 
 TEST_F(Vulkan, TheValidationLayersAreOnWhenAskedFor) {
-  if (std::getenv("VK_INSTANCE_LAYERS") == nullptr)
-    GTEST_SKIP() << "they were not";  // NOLINT(*-mt-unsafe)
+  // NOLINTNEXTLINE(*-mt-unsafe)
+  if (std::getenv("VK_INSTANCE_LAYERS") == nullptr) GTEST_SKIP() << "they were not";
   EXPECT_THAT(readFile("/proc/self/maps"), HasSubstr("VkLayer_khronos_validation"));
 }
 

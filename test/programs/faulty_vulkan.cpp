@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <string_view>
+#include <string>
 
 namespace {
 
@@ -18,8 +18,8 @@ constexpr std::size_t headerBytes = sizeof(VkPipelineCacheHeaderVersionOne);
 VkInstance known = nullptr;
 
 bool has(std::string_view fault) {
-  return std::getenv("VULKAN_FAULT") == fault;
-}  // NOLINT(*-mt-unsafe)
+  return std::getenv("VULKAN_FAULT") == fault;  // NOLINT(*-mt-unsafe)
+}
 
 PFN_vkVoidFunction real(VkInstance instance, const char* name) {
   static const auto find = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
@@ -57,8 +57,12 @@ VkResult getCache(VkDevice device, VkPipelineCache cache, std::size_t* size, voi
   *size = headerBytes + 68;
   if (data == nullptr) return VK_SUCCESS;
   std::memset(data, 'x', *size);
-  std::size_t header = headerBytes;
-  KILN_REAL(vkGetPipelineCacheData)(device, cache, &header, data);
+  // A driver may write nothing at all into less room than it needs.
+  std::size_t wholeSize = 0;
+  KILN_REAL(vkGetPipelineCacheData)(device, cache, &wholeSize, nullptr);
+  std::string whole(wholeSize, '\0');
+  KILN_REAL(vkGetPipelineCacheData)(device, cache, &wholeSize, whole.data());
+  std::memcpy(data, whole.data(), headerBytes);
   return VK_SUCCESS;
 }
 

@@ -56,8 +56,8 @@ TEST_P(Builds, JoinSourcesHeadersAndOptions) {
 }
 
 TEST_P(Builds, HitAndLaunchWithoutAllocating) {
-  if (on("vulkan") && std::getenv("VK_INSTANCE_LAYERS") != nullptr)
-    GTEST_SKIP() << "the layers allocate";  // NOLINT(*-mt-unsafe)
+  if (on("vulkan") && std::getenv("VK_INSTANCE_LAYERS") != nullptr)  // NOLINT(*-mt-unsafe)
+    GTEST_SKIP() << "the layers allocate";
   const auto y = poisoned(32);
   const kiln::Source large = portable(fillText + "//" + std::string(1 << 20, 'x'));
   const auto get = [&] {

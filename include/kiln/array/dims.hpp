@@ -34,7 +34,11 @@ class Dims {
   /// @}
 
   /// Compares the numbers.
-  friend constexpr bool operator==(const Dims&, const Dims&) = default;
+  friend constexpr bool operator==(const Dims& a, const Dims& b) noexcept {
+    bool same = a.size_ == b.size_;
+    for (std::size_t axis = 0; same && axis < a.size_; ++axis) same = a[axis] == b[axis];
+    return same;
+  }
 
  private:
   std::array<std::int64_t, maxRank> numbers_{};

@@ -18,9 +18,10 @@ layout(local_size_x_id = 0) in;
 #define STRUCT(name, members) struct name { members };
 #define POINTER(name, T, bytes) layout(buffer_reference, scalar, buffer_reference_align = bytes) buffer name { T v; };
 #define WIDE(W, T, count, bytes) struct W { T v[count]; }; POINTER(to_##W, W, bytes)
-#define AT(p, i) (p + (i)).v
-#define LOAD_WIDE(W, p, i) to_##W(p + (i)).v
-#define STORE_WIDE(W, p, i, x) to_##W(p + (i)).v = x
+/* glslang 12 crashes on a pointer plus an int64_t. */
+#define AT(p, i) (p + uint64_t(i)).v
+#define LOAD_WIDE(W, p, i) to_##W(p + uint64_t(i)).v
+#define STORE_WIDE(W, p, i, x) to_##W(p + uint64_t(i)).v = x
 #define LOCAL_ID int(gl_LocalInvocationID.x)
 #define LOCAL_SIZE int(gl_WorkGroupSize.x)
 #define BLOCK_ID(T) (T(gl_WorkGroupID.y) * T(gl_NumWorkGroups.x) + T(gl_WorkGroupID.x))

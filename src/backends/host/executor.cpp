@@ -4,67 +4,10 @@
 #include <bit>
 #include <cstring>
 
-#include "support/environment.hpp"
-#include "support/limits.hpp"
 #include "support/process_life.hpp"
-#include "support/text.hpp"
 
 namespace kiln::detail::host {
 namespace {
-
-long long teamSize() {
-  static const auto size = static_cast<long long>(std::clamp<std::uint64_t>(
-      parseUnsigned(environment("OMP_NUM_THREADS")).value_or(usableCores()), 1, 4096));
-  return size;
-}
-
-/// One launch, cut into a run of blocks for each thread. A thread gets the same run from launch to
-/// launch, so its cache stays useful.
-class Grid {
- public:
-  Grid(kiln_host::Entry entry, const kiln_host::Launch& launch)
-      : entry_(entry),
-        launch_(launch),
-        blocks_(1LL * launch.grid[0] * launch.grid[1] * launch.grid[2]) {}
-
-  Status run() {
-    const long long parts = std::min(blocks_, teamSize());
-    // OpenMP orders the threads already. The counter says so in a way that a thread sanitizer sees.
-    parts_.store(parts, std::memory_order_release);
-    parts == 1 ? runPart(0) : runOnTeam(this, parts, teamSize());
-    static_cast<void>(done_.load(std::memory_order_acquire));
-    if (failure_.ok()) return {};
-    return attempt([&] {
-             throw Error(ErrorCode::deviceFailure, "a host kernel threw: " + failure_.message());
-           })
-        .status();
-  }
-
- private:
-  [[gnu::no_sanitize_thread]] static void runOnTeam(Grid* grid, long long parts,
-                                                    long long threads) {
-#pragma omp parallel for schedule(static, 1) num_threads(threads)
-    for (long long part = 0; part < parts; ++part) grid->runPart(part);
-  }
-
-  void runPart(long long part) {
-    const long long parts = parts_.load(std::memory_order_acquire);
-    const auto start = [&](long long n) {
-      return blocks_ / parts * n + std::min(n, blocks_ % parts);
-    };
-    const Status status = attempt([&] { entry_(&launch_, start(part), start(part + 1)); }).status();
-    if (!status.ok() && !failed_.exchange(true)) failure_ = status;
-    done_.fetch_add(1, std::memory_order_release);
-  }
-
-  kiln_host::Entry entry_;
-  const kiln_host::Launch& launch_;
-  long long blocks_;
-  std::atomic<long long> parts_ = 0;
-  std::atomic<long long> done_ = 0;
-  std::atomic<bool> failed_ = false;
-  Status failure_;
-};
 
 std::size_t sizeOf(const Argument& arg) {
   return arg.kind == Argument::Kind::value ? arg.memory.bytes : sizeof(void*);
@@ -133,7 +76,7 @@ void Executor::launch(kiln_host::Entry entry, const LaunchShape& shape,
       {narrow(shape.grid.x), narrow(shape.grid.y), narrow(shape.grid.z)},
       {narrow(shape.block.x), narrow(shape.block.y), narrow(shape.block.z)},
       nullptr};
-  batch.commands.push_back({entry, launch, first, args.size(), nullptr});
+  batch.commands.push_back({{entry, launch}, first, nullptr});
   ++shared_->queued;
   shared_->work.notify_one();
 }
@@ -168,7 +111,10 @@ void Executor::Shared::waitFor(std::unique_lock<std::mutex>& lock, std::uint64_t
 
 void Executor::Shared::serve() {
   Batch running;
-  std::array<const void*, limits::arguments> pointers{};
+  std::vector<const void*> pointers;
+  std::vector<Grid> grids;
+  pointers.reserve(running.offsets.capacity());
+  grids.reserve(running.commands.capacity());
   std::unique_lock lock(mutex);
   thread = std::this_thread::get_id();
   for (;;) {
@@ -176,30 +122,36 @@ void Executor::Shared::serve() {
     if (waiting.commands.empty()) return;
     std::swap(running, waiting);
     progress.notify_all();
-    for (Command& command : running.commands) {
+    for (const std::size_t offset : running.offsets)
+      pointers.push_back(reinterpret_cast<const std::byte*>(running.values.data()) + offset);
+
+    for (auto next = running.commands.begin(); next != running.commands.end();) {
       const Status soFar = failure;
+      const std::uint64_t most = std::max(wakeAt - finished, std::uint64_t{1});
       lock.unlock();
+      const auto first = next;
       Status status;
-      if (command.task) {
-        status = attempt([&] { std::exchange(command.task, nullptr)(soFar); }).status();
+      if (next->task) {
+        status = attempt([&] { std::exchange(next++->task, nullptr)(soFar); }).status();
       } else {
-        for (std::size_t i = 0; i < command.arguments; ++i) {
-          pointers[i] = reinterpret_cast<const std::byte*>(running.values.data()) +
-                        running.offsets[command.firstArgument + i];
-        }
-        command.launch.args = pointers.data();
-        status = Grid(command.entry, command.launch).run();
+        // All launches up to the next task, or to the one that somebody waits for.
+        for (grids.clear(); next != running.commands.end() && !next->task && grids.size() < most;
+             ++next)
+          grids.emplace_back(next->grid).launch.args = pointers.data() + next->firstArgument;
+        status = runGrids(grids);
       }
       lock.lock();
       if (failure.ok()) failure = std::move(status);
+      finished += static_cast<std::uint64_t>(next - first);
       // A thread that is woken for nothing takes a core from the next launch.
-      if (++finished < wakeAt) continue;
-      wakeAt = std::numeric_limits<std::uint64_t>::max();
+      if (finished < wakeAt) continue;
+      wakeAt = nobodyWaits;
       progress.notify_all();
     }
     running.commands.clear();
     running.offsets.clear();
     running.used = 0;
+    pointers.clear();
   }
 }
 

@@ -3,12 +3,13 @@
 #include <condition_variable>
 #include <functional>
 #include <kiln/backend.hpp>
-#include <kiln/detail/host_abi.hpp>
 #include <limits>
 #include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
+
+#include "backends/host/team.hpp"
 
 namespace kiln::detail::host {
 
@@ -29,11 +30,11 @@ class Executor {
   Status drain();
 
  private:
+  static constexpr std::uint64_t nobodyWaits = std::numeric_limits<std::uint64_t>::max();
+
   struct Command {
-    kiln_host::Entry entry = nullptr;
-    kiln_host::Launch launch{};
+    Grid grid;
     std::size_t firstArgument = 0;
-    std::size_t arguments = 0;
     std::function<void(const Status&)> task;
   };
   struct alignas(64) Line {
@@ -56,8 +57,7 @@ class Executor {
     Batch waiting;
     std::uint64_t queued = 0;
     std::uint64_t finished = 0;
-    std::uint64_t wakeAt =
-        std::numeric_limits<std::uint64_t>::max();  // The first count that is waited for.
+    std::uint64_t wakeAt = nobodyWaits;  // The first count that is waited for.
     Status failure;
     std::thread::id thread;
     bool started = false;

@@ -10,10 +10,11 @@ namespace {
 
 class Module final : public backend::Module {
  public:
-  Module(cl::Program program, const cl::Device& device)
-      : program_(std::move(program)), device_(device) {}
+  Module(cl::Program program, const cl::Device& device, std::optional<PoclProgram> pocl = {})
+      : program_(std::move(program)), device_(device), pocl_(std::move(pocl)) {}
 
   [[nodiscard]] NativeHandle native() const override { return program_(); }
+  void useCache(const std::shared_ptr<backend::DriverCache>& cache) override { cache_ = cache; }
 
   std::unique_ptr<backend::Function> function(const std::string& symbol) override {
     cl_int result = CL_SUCCESS;
@@ -21,7 +22,9 @@ class Module final : public backend::Module {
     if (result == CL_INVALID_KERNEL_NAME)
       fail(ErrorCode::notFound, "the program has no kernel {}", symbol);
     check(result, "clCreateKernel");
-    return std::make_unique<Function>(std::move(kernel), device_);
+    return std::make_unique<Function>(
+        std::move(kernel), device_,
+        pocl_ && cache_ ? std::make_shared<PoclLaunchCode>(*pocl_, symbol, cache_) : nullptr);
   }
 
   std::unique_ptr<backend::Function> adoptFunction(NativeHandle kernel) override {
@@ -31,12 +34,16 @@ class Module final : public backend::Module {
  private:
   Guarded<cl::Program> program_;
   Guarded<cl::Device> device_;
+  std::optional<PoclProgram> pocl_;
+  std::shared_ptr<backend::DriverCache> cache_;
 };
 
 }  // namespace
 
-Function::Function(cl::Kernel kernel, const cl::Device& device)
+Function::Function(cl::Kernel kernel, const cl::Device& device,
+                   std::shared_ptr<PoclLaunchCode> pocl)
     : kernel_(std::move(kernel)),
+      pocl_(std::move(pocl)),
       requiredBlock_(kernel_.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(device)),
       alignment_(std::max(1U, device.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8)),
       maxLocalBytes_(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()) {
@@ -57,12 +64,12 @@ unsigned Function::suggestBlockSize(std::size_t /*sharedBytes*/) const {
 
 cl::Buffer Function::subBuffer(std::size_t index, const DevPtr& memory) const {
   if (memory.offset % alignment_ != 0) {
-    fail(ErrorCode::invalidArgument,
-         "argument {} starts {} bytes into its buffer, but on this OpenCL device a span must start "
-         "at "
-         "a multiple of {} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN): pass the offset as an argument "
-         "instead",
-         index + 1, memory.offset, alignment_);
+    fail(
+        ErrorCode::invalidArgument,
+        "argument {} starts {} bytes into its buffer, but on this OpenCL device a span must start "
+        "at a multiple of {} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN): pass the offset as an argument "
+        "instead",
+        index + 1, memory.offset, alignment_);
   }
   const cl_buffer_region region{memory.offset, memory.bytes};
   cl_int result = CL_SUCCESS;
@@ -106,10 +113,13 @@ void Function::launch(const OpenClRange& range, std::span<const Argument> args) 
     fail(ErrorCode::invalidArgument, "it was given more local memory than the device's {} bytes",
          maxLocalBytes_);
   }
+  cl::Event watched;
   check(clEnqueueNDRangeKernel(range.queue, kernel_(), range.dimensions, range.offset, range.global,
                                range.local, static_cast<cl_uint>(range.events.size()),
-                               range.events.empty() ? nullptr : range.events.data(), nullptr),
+                               range.events.empty() ? nullptr : range.events.data(),
+                               pocl_ && pocl_->isNewShape(range) ? &watched() : nullptr),
         "clEnqueueNDRangeKernel");
+  if (watched() != nullptr) pocl_->keepAfter(std::move(watched));
 }
 
 std::unique_ptr<backend::Module> loadModule(const cl::Context& context, const cl::Device& device,
@@ -125,7 +135,7 @@ std::unique_ptr<backend::Module> loadModule(const cl::Context& context, const cl
     fail(ErrorCode::damagedData, "the OpenCL driver does not take the binary ({})", result);
   }
   check(result, "loading the binary");
-  return wrapModule(std::move(program), device);
+  return std::make_unique<Module>(std::move(program), device, PoclProgram::of(binary.code));
 }
 
 std::unique_ptr<backend::Module> wrapModule(cl::Program program, const cl::Device& device) {

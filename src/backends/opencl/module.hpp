@@ -4,13 +4,13 @@
 #include <kiln/opencl.hpp>
 #include <mutex>
 
-#include "backends/opencl/platform.hpp"
+#include "backends/opencl/pocl_launch_code.hpp"
 
 namespace kiln::detail::opencl {
 
 class Function final : public backend::Function {
  public:
-  Function(cl::Kernel kernel, const cl::Device& device);
+  Function(cl::Kernel kernel, const cl::Device& device, std::shared_ptr<PoclLaunchCode> pocl = {});
 
   [[nodiscard]] NativeHandle native() const override { return kernel_(); }
   [[nodiscard]] KernelAttributes attributes() const override { return attributes_; }
@@ -25,6 +25,7 @@ class Function final : public backend::Function {
   [[nodiscard]] cl::Buffer subBuffer(std::size_t index, const DevPtr& memory) const;
 
   Guarded<cl::Kernel> kernel_;
+  std::shared_ptr<PoclLaunchCode> pocl_;  // Null on other drivers.
   KernelAttributes attributes_;
   std::array<std::size_t, 3> requiredBlock_;  // Zeros if any will do.
   std::size_t alignment_;

@@ -17,8 +17,8 @@ class Device final : public backend::Device {
     return reinterpret_cast<std::uintptr_t>(gpu_.get());
   }
   [[nodiscard]] bool isAddress(std::uint64_t value) const override {
-    return value == 0 || gpu_->memory->find(reinterpret_cast<void*>(value),
-                                            0);  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return value == 0 || gpu_->memory->find(reinterpret_cast<void*>(value), 0);
   }
 
   std::unique_ptr<backend::Module> load(const backend::Binary& binary,

@@ -1,0 +1,88 @@
+#include "backends/host/team.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "support/environment.hpp"
+#include "support/text.hpp"
+
+// Defined only under the thread sanitizer.
+extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
+extern "C" [[gnu::weak]] void __tsan_release(void* address);
+
+namespace kiln::detail::host {
+namespace {
+
+long long teamSize() {
+  static const auto size = static_cast<long long>(std::clamp<std::uint64_t>(
+      parseUnsigned(environment("OMP_NUM_THREADS")).value_or(usableCores()), 1, 4096));
+  return size;
+}
+
+class Team {
+ public:
+  void runAlone(const Grid& grid) { runPart(grid, 0, 1); }
+
+  // One parallel region for all, so that a launch costs one barrier and not a fork and a join.
+  [[gnu::no_sanitize_thread]] void runTogether(std::span<const Grid> grids) {
+    const long long threads = teamSize();
+    publish();
+#pragma omp parallel num_threads(threads)
+    for (const Grid& grid : grids) {
+      observe();
+#pragma omp for schedule(static, 1) nowait
+      for (long long part = 0; part < threads; ++part) runPart(grid, part, threads);
+      publish();
+      if (&grid == &grids.back()) continue;
+#pragma omp barrier
+    }
+    observe();
+  }
+
+  [[nodiscard]] Status outcome() const {
+    if (failure_.ok()) return {};
+    return Status(std::make_exception_ptr(
+        Error(ErrorCode::deviceFailure, "a host kernel threw: " + failure_.message())));
+  }
+
+ private:
+  void runPart(const Grid& grid, long long part, long long parts) {
+    const long long blocks = grid.blocks();
+    const auto start = [&](long long n) {
+      return blocks / parts * n + std::min(n, blocks % parts);
+    };
+    try {
+      if (part < blocks) grid.entry(&grid.launch, start(part), start(part + 1));
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (failure_.ok()) failure_ = Status(std::current_exception());
+    }
+  }
+
+  // The thread sanitizer does not see how OpenMP orders its threads.
+  void publish() {
+    if (__tsan_release != nullptr) __tsan_release(this);
+  }
+  void observe() {
+    if (__tsan_acquire != nullptr) __tsan_acquire(this);
+  }
+
+  std::mutex mutex_;
+  Status failure_;
+};
+
+}  // namespace
+
+Status runGrids(std::span<const Grid> grids) {
+  const auto isSerial = [](const Grid& grid) { return std::min(grid.blocks(), teamSize()) == 1; };
+  Team team;
+  while (!grids.empty()) {
+    const auto parallel =
+        static_cast<std::size_t>(std::ranges::find_if(grids, isSerial) - grids.begin());
+    parallel == 0 ? team.runAlone(grids[0]) : team.runTogether(grids.first(parallel));
+    grids = grids.subspan(std::max<std::size_t>(parallel, 1));
+  }
+  return team.outcome();
+}
+
+}  // namespace kiln::detail::host
