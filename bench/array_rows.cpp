@@ -103,7 +103,7 @@ void addHostArrayRows(Bench& bench) {
       const auto theirs = [&] {
         return std::stod(outputOf(fmt::format("'{}' {} {} {}", program, loop, count, runs)));
       };
-      compare(fmt::format("{}, {}", measure, where), 5,
+      compare(fmt::format("{}, {}", measure, where), 11,
               {{"Kiln", medianOfNine}, {"OpenMP loop", theirs}});
     };
     add("a * b + c", "fma", [&] { ka::assign(y, a * b + c); });

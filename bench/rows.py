@@ -82,7 +82,8 @@ def cub_starts(machine: Machine) -> Iterator[Row]:
 
     many = Kiln(machine, 200, workloads.CUB, PREFETCHED)
     many.cold()
-    many.job, bare.workload = "start", many.workload
+    many.job = "start"
+    bare.take_cubins_of(many)
     yield row_of(machine, "200 CUB kernels, warm, with first launch", warm({"Kiln": many.warm, "bare API": bare.warm}))
 
 
@@ -126,9 +127,10 @@ def growth(machine: Machine) -> Iterator[Row]:
     parts = {"Engine to first result": one.warm, "loading libkiln": partial(time_to_load, machine)}
     yield row_of(machine, "a warm program's start, beyond the driver's", warm(parts))
 
-    few, many, bare = Kiln(machine, 1000), Kiln(machine, 10_000, job=PREFETCHED), Bare(machine, 8)
-    many.cold(), bare.cold()
-    many.job, few.cache, bare.workload = "start", many.cache, many.workload
+    few, many, bare = Kiln(machine, 1000), Kiln(machine, 10_000, job=PREFETCHED), Bare(machine, 10_000)
+    many.cold()
+    many.job, few.cache = "start", many.cache
+    bare.take_cubins_of(many)
     age(many.cache)
     all_loaded = partial(many.start, "disk", KILN_MAX_LOADED="10000")
     starts = {"Kiln, 10,000": all_loaded, "Kiln, 1,000": partial(few.start, "disk"), "bare API, 10,000": bare.warm}

@@ -57,7 +57,6 @@ void startWithKiln(Bench& bench, bool prefetch) {
 }
 
 // Cold if the cache folder is empty, and else from the binaries there, which are read beforehand.
-// If there are fewer of them than kernels, they are used again.
 void startBare(Bench& bench) {
   if (!bench.bare) throw std::runtime_error("this backend has no bare baseline");
   const fs::path cache = kiln::Config().cacheDir;
@@ -73,7 +72,7 @@ void startBare(Bench& bench) {
   const double before = privateBytes();
   const double each = microsecondsEach(bench.workload.size(), [&] {
     for (std::size_t i = 0; i < bench.workload.size(); ++i) {
-      isCold ? bench.bare->build(inputs[i]) : bench.bare->load(inputs[i % inputs.size()]);
+      isCold ? bench.bare->build(inputs[i]) : bench.bare->load(inputs.at(i));
       bench.bare->launch(1);
       bench.bare->sync();
     }

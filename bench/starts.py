@@ -44,6 +44,14 @@ class Bare(Starter):
         result: Result = json.loads(self.machine.kiln("start-bare", self.workload, self.cache))
         return result
 
+    def take_cubins_of(self, kiln: Kiln) -> None:
+        """Spares it a serial compile of each. The driver would load one cubin faster a second time."""
+        self.workload, self.cache = kiln.workload, self.machine.new_folder()
+        for entry in kiln.cache.glob("v1/*/*-0.kiln"):
+            parts = entry.read_bytes()[64:]  # See docs/formats.md.
+            code = parts[4 + int.from_bytes(parts[:4], "little") :]
+            (self.cache / entry.name).write_bytes(code[5 : 4 + int.from_bytes(code[:4], "little")])
+
 
 class Python(Starter):
     def __init__(self, machine: Machine, count: int, peer: str) -> None:

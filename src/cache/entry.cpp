@@ -44,6 +44,7 @@ std::string encode(const backend::Binary& binary, const std::vector<Dependency>&
                    const Provenance& provenance) {
   Writer symbols;
   write(symbols.put(binary.format), binary.kernels);
+  if (binary.isStateless) symbols.put(true);
   Writer parts;
   parts.put(symbols.bytes()).put(pack(binary.code, compressCodeFrom));
   parts.put(encodeDependencies(dependencies)).put(encodeProvenance(provenance));
@@ -109,7 +110,18 @@ Digest Entry::dependenciesId() const noexcept {
 backend::Binary Entry::binary() const {
   const Parts all = parts();
   Reader in(all.symbols);
-  return {unpack(all.code), in.string(), readKernels(in)};
+  return {unpack(all.code), in.string(), readKernels(in), !in.rest().empty() && in.flag()};
+}
+
+Entry Entry::withoutCode() const {
+  const Parts all = parts();
+  Writer out;
+  out.raw(std::string_view(bytes_).substr(0, headerSize)).put("").put("");
+  Entry result;
+  result.bytes_ = out.put(all.dependencies).put(all.provenance).bytes();
+  result.key_ = key_;
+  result.checksum_ = checksum_;
+  return result;
 }
 
 std::vector<Dependency> Entry::dependencies() const {

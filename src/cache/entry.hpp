@@ -37,7 +37,7 @@ struct Provenance {
   bool operator==(const Provenance&) const = default;
 };
 
-/// One build as it is stored, in the format that docs/cache.md describes. Making one from bytes
+/// One build as it is stored, in the format that docs/formats.md describes. Making one from bytes
 /// checks them all; the parts are decoded only when asked for.
 class Entry {
  public:
@@ -61,8 +61,12 @@ class Entry {
   [[nodiscard]] backend::Binary binary() const;
   [[nodiscard]] std::vector<Dependency> dependencies() const;
   [[nodiscard]] Provenance provenance() const;
+  /// What is worth keeping once the binary is loaded. It cannot be stored, and has no binary().
+  [[nodiscard]] Entry withoutCode() const;
 
  private:
+  Entry() = default;
+
   struct Parts {
     std::string_view symbols, code, dependencies, provenance;
   };

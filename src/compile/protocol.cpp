@@ -72,7 +72,7 @@ std::string encodeReply(const std::function<backend::Output()>& compile) {
     Writer out;
     write(out.put(ErrorCode::ok).put(output.binary.code).put(output.binary.format),
           output.binary.kernels);
-    out.put(output.log);
+    out.put(output.binary.isStateless).put(output.log);
     out.list(output.files, [&](const backend::FileUse& use) { out.put(use.path).put(use.kind); });
     return out.put(output.untracked).take();
   } catch (const CompileError& error) {
@@ -93,7 +93,10 @@ backend::Output decodeReply(std::string_view message) {
   const auto getUse = [&] {
     return backend::FileUse{in.string(), in.enumerator(backend::FileUse::Kind::program)};
   };
-  return {{in.string(), in.string(), readKernels(in)}, in.string(), in.list(getUse), in.string()};
+  return {{in.string(), in.string(), readKernels(in), in.flag()},
+          in.string(),
+          in.list(getUse),
+          in.string()};
 }
 
 }  // namespace kiln::detail::protocol

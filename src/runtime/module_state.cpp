@@ -32,6 +32,10 @@ std::shared_ptr<ModuleState::Code> codeOf(std::unique_ptr<backend::Module> modul
   return code;
 }
 
+bool needsCopies(const backend::Module& module, const ModuleSource& source) {
+  return module.hasVariables() && !source.binary.isStateless;
+}
+
 }  // namespace
 
 ModuleState::ModuleState(std::shared_ptr<Context> context, std::shared_ptr<Code> code,
@@ -71,6 +75,10 @@ std::shared_ptr<ModuleState> ModuleState::load(std::shared_ptr<Context> context,
   auto module = context->call([&] { return context->device->load(source.binary, dumpedAt); });
   if (source.driverCache) module->useCache(source.driverCache);
   if (source.built.entry) std::string().swap(source.binary.code);
+  // Taking new pages is most of what a hit costs. An export finds these entries where they are.
+  if (!needsCopies(*module, source) &&
+      (source.built.origin == Origin::disk || source.built.origin == Origin::bundle))
+    source.built.entry = std::make_shared<const Entry>(source.built.entry->withoutCode());
   return wrap(std::move(context), std::move(module), std::move(source));
 }
 
@@ -164,7 +172,7 @@ std::shared_ptr<ModuleState> ModuleState::copyFor(const std::shared_ptr<Queue>& 
   orphans.clear();
 
   std::shared_ptr<Code> code = code_;
-  if (code_->module->hasVariables()) {
+  if (needsCopies(*code_->module, *source_)) {
     if (!source_->built.entry && source_->binary.code.empty()) {
       fail(ErrorCode::notSupported, "on(stream) cannot copy a module that Kiln did not load");
     }

@@ -22,9 +22,10 @@ struct FunctionState {
 
 /// What a module was loaded from.
 struct ModuleSource {
-  Built built{
-      nullptr, Origin::memory, {}};  ///< Its entry is null unless a cache or a compiler gave it.
-  backend::Binary binary;            ///< Its code is dropped after loading if the entry has it too.
+  /// Its entry is null unless a cache or a compiler gave it, and has its code only if that is
+  /// needed.
+  Built built{nullptr, Origin::memory, {}};
+  backend::Binary binary;  ///< Its code is dropped after loading if the entry has it too.
   std::string label;
   std::shared_ptr<backend::DriverCache> driverCache = nullptr;
 };

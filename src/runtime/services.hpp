@@ -29,7 +29,8 @@ class Services {
   Builder builder{config, log, trace};
   std::atomic<std::uint64_t> evictions = 0;
   // The seats bound the compiles. The further threads wait for the remote.
-  TaskPool background{config.jobs + (config.remote.empty() ? 0 : 16)};
+  TaskPool background{config.jobs + (config.remote.empty() ? 0 : 16),
+                      std::chrono::microseconds(500)};
 
  private:
   Mutex mutex_;

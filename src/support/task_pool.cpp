@@ -1,5 +1,7 @@
 #include "support/task_pool.hpp"
 
+#include <thread>
+
 #include "support/fail.hpp"
 
 namespace kiln::detail {
@@ -15,15 +17,15 @@ TaskPool::~TaskPool() {
 void TaskPool::submit(std::function<void()> task, Priority priority) {
   const std::shared_ptr<Shared>& shared = state_.get().shared;
   const std::lock_guard lock(shared->mutex);
-  if (shared->threads < threads_ && shared->queue.size() >= shared->threads - shared->busy) {
-    if (quietly([&] { startThread([shared] { serve(*shared); }); })) {
-      ++shared->threads;
-    } else if (shared->threads == 0) {
-      fail(ErrorCode::outOfMemory, "cannot start a thread");
-    }
-  }
   const std::size_t place = priority == Priority::low ? shared->queue.size() : shared->normal;
-  shared->queue.insert(shared->queue.begin() + static_cast<std::ptrdiff_t>(place), std::move(task));
+  const auto queued = shared->queue.insert(
+      shared->queue.begin() + static_cast<std::ptrdiff_t>(place), std::move(task));
+  shared->grow(limits_);
+  if (shared->threads == 0) {
+    task = std::move(*queued);  // Destroyed after the lock is released.
+    shared->queue.erase(queued);
+    fail(ErrorCode::outOfMemory, "cannot start a thread");
+  }
   if (priority == Priority::normal) ++shared->normal;
   shared->work.notify_one();
 }
@@ -43,24 +45,54 @@ bool TaskPool::drain(std::chrono::milliseconds most) {
   return shared.idle.wait_for(lock, most, [&] { return shared.queue.empty() && shared.busy == 0; });
 }
 
-void TaskPool::serve(Shared& shared) {
-  std::unique_lock lock(shared.mutex);
+void TaskPool::Shared::grow(Limits limits) {
+  if (hasWatcher || threads >= limits.threads || queue.size() <= threads - busy) return;
+  const bool watchFirst = threads != 0 && limits.patience.count() != 0;
+  if (!quietly([&] {
+        startThread(
+            [self = shared_from_this(), limits, watchFirst] { self->serve(limits, watchFirst); });
+      }))
+    return;
+  if (watchFirst)
+    hasWatcher = true;
+  else
+    ++threads;
+}
+
+bool TaskPool::Shared::isNeeded(std::unique_lock<std::mutex>& lock, Limits limits) {
+  for (bool keepingUp = true; keepingUp && !queue.empty();) {
+    const std::uint64_t before = taken;
+    lock.unlock();
+    std::this_thread::sleep_for(limits.patience);
+    lock.lock();
+    keepingUp = taken - before > threads;
+  }
+  hasWatcher = false;
+  if (queue.empty() || threads >= limits.threads) return false;
+  ++threads;
+  return true;
+}
+
+void TaskPool::Shared::serve(Limits limits, bool watchFirst) {
+  std::unique_lock lock(mutex);
+  if (watchFirst && !isNeeded(lock, limits)) return;
   for (;;) {
-    shared.work.wait_for(lock, std::chrono::seconds(2),
-                         [&] { return shared.closed || !shared.queue.empty(); });
-    if (shared.queue.empty()) break;
-    std::function<void()> task = std::move(shared.queue.front());
-    shared.queue.pop_front();
-    if (shared.normal != 0) --shared.normal;
-    ++shared.busy;
+    work.wait_for(lock, std::chrono::seconds(2), [&] { return closed || !queue.empty(); });
+    if (queue.empty()) break;
+    std::function<void()> task = std::move(queue.front());
+    queue.pop_front();
+    if (normal != 0) --normal;
+    ++busy;
+    ++taken;
+    grow(limits);
     lock.unlock();
     quietly(task);
     task = nullptr;
     lock.lock();
-    --shared.busy;
-    shared.idle.notify_all();
+    --busy;
+    idle.notify_all();
   }
-  --shared.threads;
+  --threads;
 }
 
 }  // namespace kiln::detail

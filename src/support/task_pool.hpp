@@ -14,7 +14,10 @@ namespace kiln::detail {
 /// idle. A task may destroy the pool.
 class TaskPool {
  public:
-  explicit TaskPool(unsigned threads) : threads_(threads) {}
+  /// With `patience`, a further thread starts only when the tasks take about that long each. Many
+  /// threads on short tasks would only wait for each other's locks.
+  explicit TaskPool(unsigned threads, std::chrono::microseconds patience = {})
+      : limits_{threads, patience} {}
   TaskPool(const TaskPool&) = delete;
   TaskPool& operator=(const TaskPool&) = delete;
   ~TaskPool();
@@ -29,7 +32,11 @@ class TaskPool {
   bool drain(std::chrono::milliseconds most);
 
  private:
-  struct Shared {
+  struct Limits {
+    unsigned threads;
+    std::chrono::microseconds patience;
+  };
+  struct Shared : std::enable_shared_from_this<Shared> {
     std::mutex mutex;
     std::condition_variable work;
     std::condition_variable idle;
@@ -37,14 +44,19 @@ class TaskPool {
     std::size_t normal = 0;  // How many at the front of the queue have that priority.
     unsigned threads = 0;
     unsigned busy = 0;
+    std::uint64_t taken = 0;
+    bool hasWatcher = false;  // A thread that is waiting to see whether it is needed.
     bool closed = false;
+
+    void grow(Limits limits);
+    bool isNeeded(std::unique_lock<std::mutex>& lock, Limits limits);
+    void serve(Limits limits, bool watchFirst);
   };
   struct Holder {
     std::shared_ptr<Shared> shared = std::make_shared<Shared>();
   };
-  static void serve(Shared& shared);
 
-  unsigned threads_;
+  Limits limits_;
   PerProcess<Holder> state_;
 };
 

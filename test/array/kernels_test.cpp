@@ -107,11 +107,12 @@ TEST_P(ArrayKernels, IndicesGrowTo64Bits) {
   EXPECT_THAT(ka::sum(ka::broadcast(row, {65539, 65537})).toHost<std::uint64_t>(),
               ElementsAre(65539ULL * 32768));
   if (!device.info().isGpu) return;
-  const ka::Array large = (ka::broadcast(row, {65539, 65537}) + 1).evaluate();
+  const std::uint64_t rows = on("vulkan") ? 40000 : 65539;  // Its drivers allocate under 4 GiB.
+  const ka::Array large = (ka::broadcast(row, {rows, 65537}) + 1).evaluate();
   EXPECT_THAT(ka::slice(ka::reshape(large, {-1}), 0, -3, std::nullopt).toHost<std::uint8_t>(),
               ElementsAre(1, 2, 1));
   EXPECT_THAT(ka::sum(large + large).toHost<std::uint64_t>(),
-              ElementsAre(65539ULL * 2 * (65537 + 32768)));
+              ElementsAre(rows * 2 * (65537 + 32768)));
 }
 
 TEST_P(ArrayKernels, EmptyArrays) {

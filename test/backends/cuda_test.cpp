@@ -51,6 +51,24 @@ class Cuda : public OnDevice {
   }
 };
 
+TEST_F(Cuda, StreamsShareAModuleOnlyIfItHasNoVariable) {
+  const kiln::Source plain{"plain.cu", "__global__ void k(int* y) { *y = 1 + sinf(*y) * 0; }"};
+  const kiln::Source counter{"counter.cu", "__global__ void k(int* y) { static int n; *y = ++n; }"};
+  for (const kiln::Origin origin : {kiln::Origin::compiled, kiln::Origin::disk}) {
+    const kiln::Device own = kiln::Engine(config).device("cuda:0");
+    const kiln::Kernel stateless = own.getKernel("k", plain);
+    EXPECT_EQ(stateless.buildInfo().origin, origin);
+    EXPECT_EQ(stateless.on(stream).get(), stateless.get());
+
+    const kiln::Kernel count = own.getKernel("k", counter);
+    auto y = poisoned(2);
+    count({stream, 1, 1}, y);
+    count({stream, 1, 1}, y);
+    count.on(stream)({stream, 1, 1}, y.span().last(1));
+    EXPECT_THAT(toHost(y), ElementsAre(2, 1));
+  }
+}
+
 TEST_F(Cuda, FindsTheToolkitsHeaders) {
   for (int add = 0; add < 2; ++add) {  // The second from a precompiled header.
     const auto values = randomValues<int>(64, 20);

@@ -71,12 +71,15 @@ void forkAndUse(kiln::Stream& stream, int value) {
                                 ? used.ok()
                                 : used.status().code() == kiln::ErrorCode::unavailable;
     if (!asExpected) std::cerr << "in the child: " << used.status().message() << '\n';
+    const kiln::DeviceInfo device = stream.device().info();
     stream = {};
+    // The exit handlers of NVIDIA's Vulkan driver crash a child, and then hang its parent.
+    if (device.backend == "vulkan" && device.isGpu) std::_Exit(asExpected ? 0 : 1);
     std::exit(asExpected ? 0 : 1);  // NOLINT(concurrency-mt-unsafe): that is the test.
   }
   int status = 0;
-  require(waitpid(child, &status, 0) == child && status == 0,
-          "the child failed: " + std::to_string(status));
+  const bool reaped = waitpid(child, &status, 0) == child;
+  require(reaped && status == 0, "the child failed: " + std::to_string(status));
 }
 
 void askTwiceAsArrayFireDoes() {

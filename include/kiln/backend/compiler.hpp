@@ -91,6 +91,8 @@ struct Binary {
   std::string code;                   ///< The bytes.
   std::string format;                 ///< Their kind as a file extension, such as `cubin`.
   std::vector<KernelSymbol> kernels;  ///< Every kernel that can be launched.
+  /// Whether it is known to declare no variable. Streams can then share one loaded copy.
+  bool isStateless = false;
 
   /// Compares everything.
   bool operator==(const Binary&) const = default;

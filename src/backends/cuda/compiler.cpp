@@ -113,6 +113,7 @@ class CudaCompiler final : public backend::Compiler {
       throw CompileError("NVRTC made no code that can be loaded; -dlto needs a linker", result.log);
     output.log += result.log;
     output.binary.kernels = listKernels(result, recipe);
+    output.binary.isStateless = !declaresVariables(result.ptx);
     output.binary.format = result.cubin.empty() ? "ptx" : "cubin";
     output.binary.code = std::move(result.cubin.empty() ? result.ptx : result.cubin);
     output.files = std::move(tracked->files);

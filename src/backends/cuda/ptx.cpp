@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "backends/common/c_names.hpp"
 #include "support/text.hpp"
 
@@ -96,6 +98,15 @@ std::vector<backend::KernelSymbol> kernelsInPtx(std::string_view ptx) {
       kernels.push_back(parseEntry(entry));  // Else a declaration.
   }
   return kernels;
+}
+
+bool declaresVariables(std::string_view ptx) {
+  return std::ranges::any_of(split(ptx, '\n'), [](std::string_view line) {
+    // The other lines that name these spaces are instructions and a kernel's parameters.
+    line = trim(line);
+    return line.starts_with('.') && !line.starts_with(".param") && !contains(line, " __cudart_") &&
+           (containsWord(line, "global") || containsWord(line, "const"));
+  });
 }
 
 std::string_view ptxVersion(std::string_view ptx) {

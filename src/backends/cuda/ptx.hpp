@@ -10,6 +10,9 @@ namespace kiln::detail::cuda {
 /// with C linkage, a parameter is known to be a pointer only if the code uses it as one.
 std::vector<backend::KernelSymbol> kernelsInPtx(std::string_view ptx);
 
+/// Whether `ptx` declares global or constant memory, besides the math library's tables.
+bool declaresVariables(std::string_view ptx);
+
 /// The ISA version that `ptx` states, such as `9.0`; empty if it is not PTX.
 std::string_view ptxVersion(std::string_view ptx);
 

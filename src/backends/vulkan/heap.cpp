@@ -4,7 +4,6 @@
 
 #include "support/fail.hpp"
 #include "support/limits.hpp"
-#include "support/text.hpp"
 
 namespace kiln::detail::vulkan {
 namespace {
@@ -51,8 +50,8 @@ Heap::Block::Block(const SharedDevice& device, Kind kind, std::uint64_t bytes)
     : memory(device), buffer(device), size(bytes) {
   const Api& api = device->api;
   if (bytes > device->physical.largestAllocation) {
-    fail(ErrorCode::outOfMemory, "the driver's largest allocation is {}",
-         formatSize(device->physical.largestAllocation));
+    fail(ErrorCode::outOfMemory, "the driver's largest allocation is {} bytes",
+         device->physical.largestAllocation);
   }
   auto wanted = blank<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
   wanted.size = bytes;
