@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(kiln VERSION 0.1.0 DESCRIPTION "A JIT kernel cache for numeric array libraries" LANGUAGES CXX)
+project(kiln VERSION 1.0.0 DESCRIPTION "A JIT kernel cache for numeric array libraries" LANGUAGES CXX)
 
+set(sharedByDefault ON)
+if(DEFINED BUILD_SHARED_LIBS)
+  set(sharedByDefault ${BUILD_SHARED_LIBS})
+endif()
+option(KILN_BUILD_SHARED "Build shared libraries, not static ones" ${sharedByDefault})
 option(KILN_WITH_CUDA "Build the CUDA backend if the toolkit's headers are found" ON)
 option(KILN_WITH_OPENCL "Build the OpenCL backend if its headers and loader are found" ON)
 option(KILN_WITH_VULKAN "Build the Vulkan backend if its headers, shaderc and SPIRV-Cross are found" ON)
@@ -22,6 +27,9 @@ include(cmake/TargetSettings.cmake)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
 
 if(KILN_BUILD_EXAMPLES OR KILN_BUILD_TESTS)
   add_subdirectory(kernels)

@@ -9,10 +9,32 @@ endif()
 install(DIRECTORY include/kiln TYPE INCLUDE)
 install(EXPORT kiln-targets NAMESPACE kiln:: DESTINATION "${packageDir}")
 
+configure_file(cmake/kiln-config.cmake.in kiln-config.cmake @ONLY)
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/kiln-config-version.cmake"
   COMPATIBILITY AnyNewerVersion)
 install(FILES
-  cmake/kiln-config.cmake cmake/KilnEmbed.cmake cmake/KilnEmbedFile.cmake
-  cmake/KilnEmbedBundle.cmake
-  "${PROJECT_BINARY_DIR}/kiln-config-version.cmake"
+  cmake/KilnEmbed.cmake cmake/KilnEmbedFile.cmake cmake/KilnEmbedBundle.cmake
+  "${PROJECT_BINARY_DIR}/kiln-config.cmake" "${PROJECT_BINARY_DIR}/kiln-config-version.cmake"
   DESTINATION "${packageDir}")
+
+# Its paths start from the file itself, so that an installation can be moved.
+function(kiln_install_pkg_config pkgName pkgDescription pkgRequires pkgLibraries)
+  file(RELATIVE_PATH up "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+  string(REGEX REPLACE "/$" "" pkgPrefix "\${pcfiledir}/${up}")
+  file(RELATIVE_PATH pkgLibDir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  file(RELATIVE_PATH pkgIncludeDir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  string(PREPEND pkgLibDir "\${prefix}/")
+  string(PREPEND pkgIncludeDir "\${prefix}/")
+  configure_file(cmake/kiln.pc.in ${pkgName}.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${pkgName}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+
+set(ownLibraries "")
+if(NOT KILN_BUILD_SHARED)
+  set(ownLibraries "-lspdlog -lfmt -lzstd -ldl -pthread ${OpenMP_CXX_FLAGS} -Wl,-z,nodelete -Wl,-rpath,\${libdir}/kiln")
+  if(KILN_HAS_OPENCL)
+    string(APPEND ownLibraries " -lOpenCL")
+  endif()
+endif()
+kiln_install_pkg_config(kiln "${PROJECT_DESCRIPTION}" "" "${ownLibraries}")
+kiln_install_pkg_config(kiln-array "Fused array expressions on Kiln" "kiln = ${PROJECT_VERSION}" "")

@@ -20,6 +20,7 @@ function(kiln_configure_target target)
     BUILD_RPATH_USE_ORIGIN ON
     # The generator expression keeps multi-config generators from adding a folder.
     RUNTIME_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_BIN_DIR}>"
+    ARCHIVE_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}>"
     LIBRARY_OUTPUT_DIRECTORY "$<1:${KILN_BUILD_LIB_DIR}>")
 endfunction()
 

@@ -14,6 +14,11 @@ kiln_add_example(example-variables variables.cpp)
 if(KILN_HAS_OPENCL)
   kiln_add_example(example-adopt-opencl adopt_opencl.cpp)
   kiln_use_backend_headers(example-adopt-opencl)
+
+  # library/ is a project of its own, which the package tests build. This puts it under the checks.
+  kiln_add_example(example-library library/tiny.cpp library/app.cpp)
+  kiln_use_backend_headers(example-library)
+  kiln_embed_kernels(example-library FILES library/scale.cl)
 endif()
 
 # A program with a context of its own links the driver, or the toolkit's stub of it.

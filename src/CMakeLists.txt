@@ -33,37 +33,52 @@ target_compile_options(kiln-objects PRIVATE -fno-semantic-interposition)
 target_include_directories(kiln-objects PUBLIC ../include .)
 target_include_directories(kiln-objects SYSTEM PRIVATE "${KILN_XXHASH_INCLUDE_DIR}" "${KILN_ZSTD_INCLUDE_DIR}"
   "${KILN_HIREDIS_INCLUDE_DIR}" "${KILN_CURL_INCLUDE_DIR}" "${KILN_OPENSSL_INCLUDE_DIR}")
-target_link_libraries(kiln-objects
-  PUBLIC fmt::fmt
-  PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads
-          "${KILN_ZSTD_LIBRARY}" ${CMAKE_DL_LIBS})
+set(libraries fmt::fmt spdlog::spdlog OpenMP::OpenMP_CXX Threads::Threads "${KILN_ZSTD_LIBRARY}" ${CMAKE_DL_LIBS}
+  $<$<BOOL:${KILN_HAS_OPENCL}>:OpenCL::OpenCL>)
+target_link_libraries(kiln-objects PUBLIC fmt::fmt PRIVATE ${libraries} nlohmann_json::nlohmann_json)
 
-add_library(kiln SHARED)
-add_library(kiln::kiln ALIAS kiln)
-kiln_configure_target(kiln)
-target_link_libraries(kiln PRIVATE kiln-objects)
+# One of the two libraries that users link.
+function(kiln_add_library target name)
+  if(KILN_BUILD_SHARED)
+    add_library(${target} SHARED ${ARGN})
+    target_link_options(${target} PRIVATE
+      "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
+  else()
+    add_library(${target} STATIC ${ARGN})
+  endif()
+  add_library(kiln::${name} ALIAS ${target})
+  kiln_configure_target(${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
+kiln_add_library(kiln kiln $<TARGET_OBJECTS:kiln-objects>)
+target_link_libraries(kiln PRIVATE ${libraries})
 target_include_directories(kiln PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-# Never unloaded, since its detached threads may outlive the last handle.
-target_link_options(kiln PRIVATE
-  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions"
-  "LINKER:-z,nodelete")
-set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# What holds Kiln's code is never unloaded, since its detached threads may outlive the last handle.
+if(KILN_BUILD_SHARED)
+  target_link_options(kiln PRIVATE "LINKER:-z,nodelete")
+else()
+  # With no library for the worker to lie beside, it is found through the run path.
+  set(installedWorkerDir "${CMAKE_INSTALL_LIBDIR}/kiln")
+  if(NOT IS_ABSOLUTE "${installedWorkerDir}")
+    string(PREPEND installedWorkerDir "$<INSTALL_PREFIX>/")
+  endif()
+  target_link_options(kiln INTERFACE "LINKER:-z,nodelete"
+    "$<BUILD_INTERFACE:-Wl$<COMMA>-rpath$<COMMA>${KILN_BUILD_LIB_DIR}/kiln>"
+    "$<INSTALL_INTERFACE:-Wl$<COMMA>-rpath$<COMMA>${installedWorkerDir}>")
+endif()
 
 # It sees the public API alone.
 file(GLOB arraySources CONFIGURE_DEPENDS array/*.cpp)
 file(GLOB arrayPrelude CONFIGURE_DEPENDS array/prelude/*.h)
-add_library(kiln-array SHARED ${arraySources})
-add_library(kiln::array ALIAS kiln-array)
-kiln_configure_target(kiln-array)
+kiln_add_library(kiln-array array ${arraySources})
 kiln_embed_kernels(kiln-array NAMESPACE kiln::array::prelude FOLDER prelude FILES ${arrayPrelude})
 target_include_directories(kiln-array PRIVATE .)
 target_compile_options(kiln-array PRIVATE -fno-semantic-interposition)
 target_link_libraries(kiln-array PUBLIC kiln PRIVATE fmt::fmt)
-target_link_options(kiln-array PRIVATE
-  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
-set_target_properties(kiln-array PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME array
-  INSTALL_RPATH "$ORIGIN" UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(kiln-array PROPERTIES INSTALL_RPATH "$ORIGIN" UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(kiln-worker worker/main.cpp worker/open_hook.cpp)
 kiln_configure_target(kiln-worker)

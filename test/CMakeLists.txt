@@ -59,7 +59,7 @@ if(KILN_HAS_CUDA)
 endif()
 set_source_files_properties(compat/any_test.cpp compat/opencl_test.cpp compat/cuda_test.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-kiln_embed_kernels(kiln-tests NAMESPACE golden FOLDER golden FILES golden/tuning_v1.bin)
+kiln_embed_kernels(kiln-tests NAMESPACE golden FOLDER golden FILES golden/tuning_v1.bin golden/binaries_v1.bin)
 
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 kiln_add_test_program(kiln-internal-tests ${sources})
@@ -98,7 +98,7 @@ set_property(TEST vulkan array.vulkan0 demo.vulkan APPEND PROPERTY ENVIRONMENT
   VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT)
 set_tests_properties(vulkan array.vulkan0 demo.vulkan PROPERTIES FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
 
-foreach(example first-kernel variables overlap adopt-opencl black-scholes heat)
+foreach(example first-kernel variables overlap adopt-opencl library black-scholes heat)
   if(TARGET example-${example})
     kiln_add_test(example.${example} example-${example})
   endif()
@@ -109,7 +109,7 @@ endif()
 kiln_add_test(docs "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_samples.cmake")
 
 if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
-  foreach(way install fetch)
+  foreach(way deb tarball pkg-config fetch static)
     kiln_add_test(package.${way} "${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh" ${way} "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
   endforeach()
 

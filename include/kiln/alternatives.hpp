@@ -30,7 +30,7 @@ class KILN_API Alternatives {
   Alternatives& kernel(Kernel loaded);
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
 
   struct Choice {
     std::string target;

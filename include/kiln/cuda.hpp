@@ -43,8 +43,8 @@ using Kernel = detail::KernelOf<detail::CudaTraits>;
 /// An event that follows the caller's `event`, which must outlive it.
 [[nodiscard]] KILN_API Event adopt(const Device& device, CUevent event);
 
-/// @name The driver's handles, which stay Kiln's
 /// @{
+/// The driver's handles, which stay Kiln's.
 [[nodiscard]] inline CUcontext native(const Device& device) {
   detail::requireBackend(device, "cuda");
   return static_cast<CUcontext>(device.native());

@@ -106,7 +106,7 @@ class KILN_API Device {
   friend KILN_API bool operator==(const Device& a, const Device& b) noexcept;
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
 
   [[nodiscard]] detail::Buffer allocateBytes(std::size_t count, std::size_t elementSize) const;
   [[nodiscard]] detail::Buffer adoptBytes(NativeHandle memory, std::size_t count,

@@ -41,7 +41,7 @@ class KILN_API Buffer {
   }
 
  private:
-  friend Access;
+  friend struct Access;
   [[noreturn]] void throwNotOnHost() const;
   void swap(Buffer& other) noexcept {
     std::swap(memory_, other.memory_);
@@ -65,8 +65,6 @@ class DeviceArray {
  public:
   /// An empty array on no device.
   DeviceArray() = default;
-  /// For Device::allocate and its kin.
-  explicit DeviceArray(detail::Buffer buffer) noexcept : buffer_(std::move(buffer)) {}
 
   /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return sizeBytes() / sizeof(T); }
@@ -80,8 +78,8 @@ class DeviceArray {
     return static_cast<const std::conditional_t<true, detail::Buffer, D>&>(buffer_).device();
   }
 
-  /// @name A view of all elements
   /// @{
+  /// A view of all elements.
   [[nodiscard]] DeviceSpan<T> span() { return {buffer_.memory(), size()}; }
   [[nodiscard]] DeviceSpan<const T> span() const { return {buffer_.memory(), size()}; }
   operator DeviceSpan<T>() { return span(); }
@@ -89,15 +87,15 @@ class DeviceArray {
   operator DevPtr() const noexcept { return buffer_.memory(); }
   /// @}
 
-  /// @name The device address, on CUDA, Vulkan and the host
   /// @{
+  /// The device address, on CUDA, Vulkan and the host.
   [[nodiscard]] T* data() noexcept { return static_cast<T*>(buffer_.memory().handle); }
   [[nodiscard]] const T* data() const noexcept { return static_cast<T*>(buffer_.memory().handle); }
   /// @}
 
-  /// @name The elements of an array on the host device
-  /// Sync the streams that write it first. Each throws on any other device.
   /// @{
+  /// The elements of an array on the host device.
+  /// Sync the streams that write it first. Each throws on any other device.
   [[nodiscard]] T* begin() { return static_cast<T*>(buffer_.hostAddress()); }
   [[nodiscard]] T* end() { return begin() + size(); }
   [[nodiscard]] const T* begin() const { return static_cast<T*>(buffer_.hostAddress()); }
@@ -111,6 +109,10 @@ class DeviceArray {
   [[nodiscard]] NativeHandle release() { return buffer_.release(); }
 
  private:
+  friend class Device;
+  friend class Stream;
+  explicit DeviceArray(detail::Buffer buffer) noexcept : buffer_(std::move(buffer)) {}
+
   detail::Buffer buffer_;
 };
 

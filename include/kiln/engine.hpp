@@ -50,14 +50,15 @@ class KILN_API Engine {
   /// Adds a backend of the caller's own: see kiln/backend.hpp.
   void addBackend(std::shared_ptr<backend::Backend> backend);
 
-  /// @name Adds a bundle, which is asked after the earlier ones and before the disk cache
-  /// Each reads only its header, and throws if that is not a bundle's.
   /// @{
+  /// Adds a bundle, which is asked after the earlier ones and before the disk cache.
+  /// Each reads only its header, and throws if that is not a bundle's.
   void addBundle(const std::filesystem::path& file) const;
   void addBundle(std::vector<std::byte> bytes) const;
   void addBundle(StaticBytes bytes) const;
   /// @}
-  /// A bundle of every build that this Engine has compiled or fetched.
+  /// A bundle of the builds that this Engine has compiled or fetched. It warns of any that has
+  /// since left the caches, and leaves it out.
   [[nodiscard]] std::vector<std::byte> exportBundle() const;
 
   /// Builds into the caches as Device::getProgram would, and loads nothing. `target` is a device,
@@ -76,11 +77,11 @@ class KILN_API Engine {
   [[nodiscard]] const Config& config() const;
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   std::unique_ptr<detail::EngineState> state_;
 };
 
-/// The library's version, such as `0.1.0`.
+/// The library's version, such as `1.0.0`.
 [[nodiscard]] KILN_API std::string_view version() noexcept;
 
 }  // namespace kiln

@@ -30,7 +30,7 @@ struct EnqueueArgs : LaunchShape {
   std::vector<Event> waitFor;  ///< Events that must be done before the kernel starts.
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   detail::StreamState* stream_;
 };
 

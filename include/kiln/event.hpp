@@ -27,7 +27,7 @@ class KILN_API Event {
   [[nodiscard]] NativeHandle native() const;
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   std::shared_ptr<detail::EventState> state_;
 };
 

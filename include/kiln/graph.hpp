@@ -22,7 +22,7 @@ class KILN_API Graph {
   [[nodiscard]] NativeHandle native() const;
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   std::shared_ptr<detail::GraphState> state_;
 };
 

@@ -31,8 +31,8 @@ namespace host {
 /// function that runs its blocks, and memory a plain pointer.
 using Kernel = detail::KernelOf<detail::HostTraits>;
 
-/// @name Where the calling thread is in the grid, for a function given to function()
 /// @{
+/// Where the calling thread is in the grid, for a function given to function().
 inline int localId(int axis) noexcept { return kiln_host::localId[axis]; }
 inline int localSize(int axis) noexcept { return kiln_host::localSize[axis]; }
 inline int groupId(int axis) noexcept { return kiln_host::groupId[axis]; }

@@ -5,12 +5,14 @@
 /// before including it if you want other values. Only C handles cross into the library, so they
 /// need not match Kiln's.
 
+/// @cond
 #ifndef CL_HPP_TARGET_OPENCL_VERSION
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #endif
 #ifndef CL_HPP_MINIMUM_OPENCL_VERSION
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #endif
+/// @endcond
 
 #include <CL/opencl.hpp>
 #include <kiln/engine.hpp>
@@ -129,8 +131,8 @@ using Kernel = detail::KernelOf<detail::OpenClTraits>;
   return detail::adoptOpenCl(device, event());
 }
 
-/// @name The driver's objects
 /// @{
+/// The driver's objects.
 [[nodiscard]] inline cl::Context native(const Device& device) {
   detail::requireBackend(device, "opencl");
   return detail::OpenClTraits::wrap<cl::Context>(device.native());

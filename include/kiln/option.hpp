@@ -10,54 +10,56 @@
 
 namespace kiln {
 
+namespace detail {
+
+struct OptionFields {
+  enum class Kind : std::uint8_t { raw, define, includeDir, header };
+
+  explicit OptionFields(Kind is, std::string_view name) : kind(is), text(name) {}
+  template <class V>
+  OptionFields(std::string_view name, const V& replacement)
+      : kind(Kind::define), text(name), value(replacement) {}
+  explicit OptionFields(Source file) : kind(Kind::header), header(std::move(file)) {}
+
+  Kind kind;
+  Text text;  ///< The argument, the macro's name or the folder.
+  Value value;
+  Source header;
+};
+
+template <class V>
+concept ValueLike = std::constructible_from<Value, const V&>;
+
+}  // namespace detail
+
 /// One thing that a build is told. Make it with define(), includeDir() or header(), or from a
 /// string. It owns its text, and allocates only for a piece longer than 96 bytes.
 class Option {
  public:
-  /// What an Option holds.
-  enum class Kind : std::uint8_t {
-    raw,         ///< One argument of the compiler.
-    define,      ///< A macro.
-    includeDir,  ///< A folder of headers.
-    header,      ///< An in-memory header.
-  };
-
   /// One argument for the device's compiler, such as `--use_fast_math`. It is never split.
   template <std::convertible_to<std::string_view> S>
-  Option(const S& raw) : text_(std::string_view(raw)) {}
-
-  /// What this holds.
-  [[nodiscard]] Kind kind() const noexcept { return kind_; }
-  /// The argument, the macro's name or the folder.
-  [[nodiscard]] std::string_view text() const noexcept { return text_.view(); }
-  /// A macro's value.
-  [[nodiscard]] const Value& value() const noexcept { return value_; }
-  /// An in-memory header.
-  [[nodiscard]] const Source& source() const noexcept { return source_; }
+  Option(const S& raw) : fields_(Kind::raw, std::string_view(raw)) {}
 
  private:
-  template <class V>
-  Option(Kind kind, std::string_view text, const V& value)
-      : kind_(kind), text_(text), value_(value) {}
-  Option(Kind kind, Source source) : kind_(kind), source_(std::move(source)) {}
+  using Kind = detail::OptionFields::Kind;
 
-  template <class V>
-  requires std::constructible_from<Value, const V&>
+  template <class... Args>
+  explicit Option(std::in_place_t /*fields*/, Args&&... args)
+      : fields_(std::forward<Args>(args)...) {}
+
+  template <detail::ValueLike V>
   friend Option define(std::string_view name, const V& value);
   friend Option includeDir(const char* folder);
   friend Option header(Source source);
+  friend struct detail::Fields;
 
-  Kind kind_ = Kind::raw;
-  detail::Text text_;
-  Value value_;
-  Source source_;
+  detail::OptionFields fields_;
 };
 
 /// Defines the macro `name` as `value`: a number, an enumerator, a kiln::type or source text.
-template <class V>
-requires std::constructible_from<Value, const V&>
+template <detail::ValueLike V>
 [[nodiscard]] Option define(std::string_view name, const V& value) {
-  return {Option::Kind::define, name, value};
+  return Option(std::in_place, name, value);
 }
 
 /// Defines the macro `name` as 1.
@@ -65,7 +67,7 @@ requires std::constructible_from<Value, const V&>
 
 /// Searches `folder` for headers. The folder's path is no part of a disk key.
 [[nodiscard]] inline Option includeDir(const char* folder) {
-  return {Option::Kind::includeDir, folder, Value()};
+  return Option(std::in_place, Option::Kind::includeDir, std::string_view(folder));
 }
 
 /// Searches `folder`, a `std::string` or a `std::filesystem::path`, for headers.
@@ -75,7 +77,7 @@ requires requires(const Path& path) { path.c_str(); }
 
 /// Lets sources `#include` `source` by its name. In-memory headers are found before any file.
 [[nodiscard]] inline Option header(Source source) {
-  return {Option::Kind::header, std::move(source)};
+  return Option(std::in_place, std::move(source));
 }
 
 }  // namespace kiln

@@ -30,8 +30,8 @@ class PinnedSpan {
   requires std::is_same_v<T, const U> PinnedSpan(const PinnedSpan<U>& other)
   noexcept : PinnedSpan(other.data(), other.size(), other.block()) {}
 
-  /// @name The elements
   /// @{
+  /// The elements.
   [[nodiscard]] T* data() const noexcept { return data_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
@@ -94,8 +94,8 @@ class PinnedArray {
   }
   ~PinnedArray() = default;
 
-  /// @name The elements
   /// @{
+  /// The elements.
   [[nodiscard]] std::size_t size() const noexcept { return span_.size(); }
   [[nodiscard]] bool empty() const noexcept { return span_.empty(); }
   [[nodiscard]] T* data() noexcept { return span_.data(); }
@@ -108,8 +108,8 @@ class PinnedArray {
   const T& operator[](std::size_t index) const noexcept { return span_[index]; }
   /// @}
 
-  /// @name A view of all elements
   /// @{
+  /// A view of all elements.
   [[nodiscard]] PinnedSpan<T> span() noexcept { return span_; }
   [[nodiscard]] PinnedSpan<const T> span() const noexcept { return span_; }
   operator PinnedSpan<T>() noexcept { return span_; }

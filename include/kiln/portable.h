@@ -1,5 +1,5 @@
-/* One kernel source for CUDA, OpenCL, Vulkan and the host. Kiln supplies this header to every build; it is
-   not for the host program. docs/kernels.md lists what it defines. */
+/* One kernel source for CUDA, OpenCL, Vulkan and the host. Kiln supplies this header to every build;
+   it is not for the host program. docs/kernels.md lists what it defines. */
 #ifndef KILN_PORTABLE_H
 #define KILN_PORTABLE_H
 
@@ -21,7 +21,7 @@ layout(local_size_x_id = 0, local_size_y_id = 1, local_size_z_id = 2) in;
 #define kiln_group_id(d) int(gl_WorkGroupID[d])
 #define kiln_num_groups(d) int(gl_NumWorkGroups[d])
 #define kiln_global_id(d) int(gl_GlobalInvocationID[d])
-#define kiln_barrier() { groupMemoryBarrier(); barrier(); }
+#define kiln_barrier() do { groupMemoryBarrier(); barrier(); } while (false)
 #define kiln_atomic_add(p, v) atomicAdd(kiln_address_of p, v)
 
 #elif defined(__CUDACC__)

@@ -43,7 +43,7 @@ class KILN_API KernelFuture {
   [[nodiscard]] bool isReady() const;
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   std::shared_ptr<detail::FutureState> state_;
 };
 

@@ -23,7 +23,7 @@ class KILN_API Program {
   [[nodiscard]] NativeHandle native() const noexcept { return handle_.nativeModule(); }
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   detail::KernelHandle handle_;
 };
 

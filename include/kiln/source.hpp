@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <kiln/detail/fields.hpp>
 #include <kiln/digest.hpp>
 #include <memory>
 #include <string>
@@ -20,7 +21,7 @@ class KILN_API Source {
   /// Refers to `name` and `text`, which must outlive every copy. `hash` must differ between
   /// texts. `kiln_embed_kernels` writes calls to this.
   constexpr Source(std::string_view name, std::string_view text, Digest hash) noexcept
-      : name_(name), text_(text), hash_(hash) {}
+      : name_(name), fields_{text}, hash_(hash) {}
 
   /// A source whose text `generate()` makes, and only when memory has no kernel for `identity`.
   /// Within a process, equal identities must give equal text; the disk key covers the text itself.
@@ -38,16 +39,19 @@ class KILN_API Source {
   [[nodiscard]] constexpr std::string_view name() const noexcept { return name_; }
   /// The text. A lazy source generates it at each call.
   [[nodiscard]] std::string text() const {
-    return generate_ != nullptr ? generate_(generator_) : std::string(text_);
+    return generate_ != nullptr ? generate_(generator_) : std::string(fields_.text);
   }
-  /// The text's length in bytes; 0 for a lazy source.
-  [[nodiscard]] constexpr std::size_t knownSize() const noexcept { return text_.size(); }
   /// What stands for the text in the memory cache.
   [[nodiscard]] constexpr Digest hash() const noexcept { return hash_; }
 
  private:
+  friend struct detail::Fields;
+  struct Contents {
+    std::string_view text;  // Empty for a lazy source.
+  };
+
   std::string_view name_;
-  std::string_view text_;
+  Contents fields_;
   Digest hash_;
   std::string (*generate_)(const void*) = nullptr;
   const void* generator_ = nullptr;

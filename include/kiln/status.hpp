@@ -51,8 +51,8 @@ class [[nodiscard]] Expected {
   /// The failure, or success.
   [[nodiscard]] const Status& status() const noexcept { return status_; }
 
-  /// @name The value. Each throws the failure if there is none.
   /// @{
+  /// The value. Each throws the failure if there is none.
   [[nodiscard]] const T& value() const& { return status_.throwIfFailed(), *value_; }
   [[nodiscard]] T& value() & { return status_.throwIfFailed(), *value_; }
   [[nodiscard]] T value() && { return std::move(value()); }

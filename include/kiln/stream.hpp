@@ -137,7 +137,7 @@ class KILN_API Stream {
   friend KILN_API bool operator==(const Stream& a, const Stream& b) noexcept;
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   friend struct EnqueueArgs;
 
   template <class M>

@@ -4,6 +4,7 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
+#include <kiln/detail/fields.hpp>
 #include <kiln/detail/text.hpp>
 #include <kiln/type.hpp>
 #include <string_view>
@@ -11,47 +12,48 @@
 
 namespace kiln {
 
+namespace detail {
+
+template <class T>
+concept HasScalar = scalarOf<T>()
+!= Scalar::unknown;
+
+struct ValueFields {
+  enum class Kind : std::uint8_t { text, type, number, enumerator };
+
+  Kind kind = Kind::text;
+  Scalar scalar = Scalar::unknown;
+  std::uint64_t bits = 0;  ///< Of a number; a signed integer's are sign-extended.
+  Text text;               ///< The text, or else the name of the type.
+};
+
+}  // namespace detail
+
 /// A template argument or the value of a define. The kernel sees a number's exact type and bits,
 /// whatever the locale. Nothing is turned into text until a build needs it.
 class Value {
  public:
-  /// What a Value holds.
-  enum class Kind : std::uint8_t {
-    text,        ///< Source text, used as it is.
-    type,        ///< A type.
-    number,      ///< An arithmetic value.
-    enumerator,  ///< A value of an enumeration.
-  };
-
   /// Empty text.
   Value() = default;
 
   /// A type, spelled in the device's language.
-  Value(Type type) noexcept : kind_(Kind::type), text_(detail::Text::borrow(type.name)) {}
+  Value(Type type) noexcept
+      : fields_{Kind::type, Scalar::unknown, 0, detail::Text::borrow(type.name)} {}
 
   /// Source text, used as it is.
   template <std::convertible_to<std::string_view> S>
-  Value(const S& text) : text_(std::string_view(text)) {}
+  Value(const S& text) : fields_{Kind::text, Scalar::unknown, 0, detail::Text(text)} {}
 
   /// A number or an enumerator.
-  template <class T>
-  requires(detail::scalarOf<T>() != Scalar::unknown) Value(T value)
-  noexcept
-      : kind_(std::is_enum_v<T> ? Kind::enumerator : Kind::number),
-        scalar_(detail::scalarOf<T>()),
-        bits_(bitsOf(value)),
-        text_(detail::Text::borrow(TypeName<T>::value)) {}
-
-  /// What this holds.
-  [[nodiscard]] Kind kind() const noexcept { return kind_; }
-  /// A number's representation.
-  [[nodiscard]] Scalar scalar() const noexcept { return scalar_; }
-  /// A number's bits; a signed integer's are sign-extended.
-  [[nodiscard]] std::uint64_t bits() const noexcept { return bits_; }
-  /// The text, or else the name of the type.
-  [[nodiscard]] std::string_view text() const noexcept { return text_.view(); }
+  template <detail::HasScalar T>
+  Value(T value) noexcept
+      : fields_{std::is_enum_v<T> ? Kind::enumerator : Kind::number, detail::scalarOf<T>(),
+                bitsOf(value), detail::Text::borrow(TypeName<T>::value)} {}
 
  private:
+  friend struct detail::Fields;
+  using Kind = detail::ValueFields::Kind;
+
   template <class T>
   static std::uint64_t bitsOf(T value) noexcept {
     if constexpr (std::is_same_v<T, float>) {
@@ -63,10 +65,7 @@ class Value {
     }
   }
 
-  Kind kind_ = Kind::text;
-  Scalar scalar_ = Scalar::unknown;
-  std::uint64_t bits_ = 0;
-  detail::Text text_;
+  detail::ValueFields fields_;
 };
 
 /// The arguments of a kernel template: `templateArgs(type<float>, 4)` asks for `name<float, 4>`.

@@ -26,8 +26,8 @@ namespace vulkan {
 /// layout that they share. Only handles that Kiln made can be wrapped.
 using Kernel = detail::KernelOf<detail::VulkanTraits>;
 
-/// @name The driver's handles, which stay Kiln's
 /// @{
+/// The driver's handles, which stay Kiln's.
 [[nodiscard]] inline VkDevice native(const Device& device) {
   detail::requireBackend(device, "vulkan");
   return static_cast<VkDevice>(device.native());

@@ -26,8 +26,8 @@ class KernelWriter {
     layout_.form != Form::map ? reduction() : onHost() ? hostMap() : deviceMap();
     std::string text =
         fmt::format("#include \"{}\"\n#define idx i{}\n#define V {}\n#define N size{}\n",
-                    kernelOptions(layout_.dialect)[0].source().name(), layout_.longIndex ? 64 : 32,
-                    layout_.width, last_);
+                    (layout_.dialect == Dialect::glsl ? prelude::glsl : prelude::c_family).name(),
+                    layout_.longIndex ? 64 : 32, layout_.width, last_);
     text += fmt::format(
         "#define DIV(a, b) CAST(idx, CAST(u{0}, a) / CAST(u{0}, b))\n#define MOD(a, b) ((a) - "
         "DIV(a, b) * (b))\n",

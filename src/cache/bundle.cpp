@@ -18,7 +18,8 @@ constexpr std::uint64_t bundleVersion = 1;
 constexpr std::uint64_t fixedHeaderBytes = 40;
 constexpr std::uint64_t slotBytes = 48;
 constexpr std::uint64_t slotsPerPage = 64;
-constexpr int bundleLevel = 9;
+// A negative level skips the entropy coding, which is most of the cost of a hit on a small entry.
+constexpr int levelFor(std::size_t bytes) { return bytes < (std::size_t{64} << 10U) ? -1 : 9; }
 
 std::uint64_t indexBytes(std::uint64_t slots) {
   return slots * slotBytes + (slots + slotsPerPage - 1) / slotsPerPage * sizeof(Digest);
@@ -152,8 +153,8 @@ void BundleWriter::add(const Entry& entry) {
   // The log and the time are left out: they differ from build to build.
   const Provenance made{entry.provenance().description, {}, {}};
   const Description& recipe = made.description;
-  std::string packed =
-      pack(Entry(entry.binary(), entry.dependencies(), made).bytes(), 0, bundleLevel);
+  const Entry plain(entry.binary(), entry.dependencies(), made);
+  std::string packed = pack(plain.bytes(), 0, levelFor(plain.bytes().size()));
   const Lock lock(mutex_);
   std::string& item =
       items_[{recipe.contentKey(), {recipe.backend, recipe.target}, entry.dependenciesId()}];

@@ -12,7 +12,7 @@ void UseNotes::add(const Fd& fd, const FileStatus& status, const std::string& pa
   constexpr std::uint64_t notedAtOnce = 8;  // A thread costs about as much as these.
   if (time(nullptr) - status.st_mtime <= 1) return;
   if (++count_ <= notedAtOnce) return static_cast<void>(futimens(fd.get(), nullptr));
-  quietly([&] {
+  const bool isQueued = quietly([&] {
     Lock lock(pending_->mutex);
     pending_->paths.push_back(path);
     if (pending_->paths.size() > 1) return;
@@ -23,6 +23,7 @@ void UseNotes::add(const Fd& fd, const FileStatus& status, const std::string& pa
       pending->write();
     });
   });
+  if (!isQueued) flush();
 }
 
 void UseNotes::Pending::write() noexcept {

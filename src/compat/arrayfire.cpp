@@ -146,7 +146,8 @@ const Engine& engine() {
   return *instance;
 }
 
-std::string detail::toString(const Value& value) {
+std::string detail::toString(const Value& given) {
+  const ValueFields& value = Fields::of(given);
   const auto shortest = [&](auto number, std::string_view suffix) {
     if (!std::isfinite(number))
       return fmt::format("({}.0{}/0.0{})",
@@ -158,17 +159,17 @@ std::string detail::toString(const Value& value) {
     return fmt::format("{}{}{}", digits,
                        digits.find_first_of(".e") == std::string::npos ? ".0" : "", suffix);
   };
-  const auto asSigned = static_cast<std::int64_t>(value.bits());
-  switch (value.scalar()) {
-    case Scalar::unknown: return std::string(value.text());
-    case Scalar::boolean: return value.bits() != 0 ? "true" : "false";
+  const auto asSigned = static_cast<std::int64_t>(value.bits);
+  switch (value.scalar) {
+    case Scalar::unknown: return std::string(value.text.view());
+    case Scalar::boolean: return value.bits != 0 ? "true" : "false";
     case Scalar::float32:
-      return shortest(std::bit_cast<float>(static_cast<std::uint32_t>(value.bits())), "f");
-    case Scalar::float64: return shortest(std::bit_cast<double>(value.bits()), "");
-    case Scalar::uint64: return fmt::format("{}{}", value.bits(), asSigned < 0 ? "UL" : "");
+      return shortest(std::bit_cast<float>(static_cast<std::uint32_t>(value.bits)), "f");
+    case Scalar::float64: return shortest(std::bit_cast<double>(value.bits), "");
+    case Scalar::uint64: return fmt::format("{}{}", value.bits, asSigned < 0 ? "UL" : "");
     default:
       return asSigned == std::numeric_limits<std::int64_t>::min()
-                 ? spellDefine(value, backend::Language::opencl)
+                 ? spellDefine(given, backend::Language::opencl)
                  : std::to_string(asSigned);
   }
 }
@@ -189,7 +190,7 @@ void detail::setActiveStream(Flavour flavour, Stream stream) {
 void detail::addHeader(Flavour flavour, const std::string& name, const Source& text) {
   Flavours::get().change(flavour, [&](Common& common) {
     std::erase_if(common.headers,
-                  [&](const Option& known) { return known.source().name() == name; });
+                  [&](const Option& known) { return Fields::of(known).header.name() == name; });
     common.headers.push_back(header({name, borrow(text).text()}));
   });
 }

@@ -7,6 +7,7 @@
 #include "cache/profile_format.hpp"
 #include "support/files.hpp"
 #include "support/hasher.hpp"
+#include "support/temp_dir.hpp"
 
 namespace kiln::detail {
 

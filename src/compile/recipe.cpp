@@ -88,7 +88,7 @@ Recipe makeRecipe(const SourceList& sources, List<Option> options, backend::Lang
   Recipe recipe;
   std::size_t bytes = 0;
   const auto toFile = [&](const Source& source, std::string name) {
-    checkSourceBytes(bytes + source.knownSize(), name);
+    checkSourceBytes(bytes + Fields::of(source).text.size(), name);
     std::string text = normaliseSource(name, source.text());
     bytes += text.size();
     return backend::File{std::move(name), std::move(text)};
@@ -97,15 +97,16 @@ Recipe makeRecipe(const SourceList& sources, List<Option> options, backend::Lang
     recipe.sources.push_back(toFile(sources[i], sourceName(sources[i].name())));
   }
   std::string pending;
-  for (const Option& option : options) {
-    switch (option.kind()) {
-      case Option::Kind::raw: addRaw(recipe, option.text(), pending); break;
-      case Option::Kind::define:
-        addDefine(recipe, option.text(), spellDefine(option.value(), language));
+  for (const Option& each : options) {
+    const OptionFields& option = Fields::of(each);
+    switch (option.kind) {
+      case OptionFields::Kind::raw: addRaw(recipe, option.text.view(), pending); break;
+      case OptionFields::Kind::define:
+        addDefine(recipe, option.text.view(), spellDefine(option.value, language));
         break;
-      case Option::Kind::includeDir: addIncludeDir(recipe, option.text()); break;
-      case Option::Kind::header:
-        if (auto file = toFile(option.source(), std::string(option.source().name()));
+      case OptionFields::Kind::includeDir: addIncludeDir(recipe, option.text.view()); break;
+      case OptionFields::Kind::header:
+        if (auto file = toFile(option.header, std::string(option.header.name()));
             std::ranges::find(recipe.headers, file) == recipe.headers.end()) {
           recipe.headers.push_back(std::move(file));
         }

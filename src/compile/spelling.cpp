@@ -92,12 +92,12 @@ std::string spellSigned(std::int64_t value, std::int64_t lowest, std::string_vie
   return value < 0 ? fmt::format("({}{})", value, suffix) : fmt::format("{}{}", value, suffix);
 }
 
-std::string spellNumber(const Value& value, Language language) {
-  const std::uint64_t bits = value.bits();
+std::string spellNumber(const ValueFields& value, Language language) {
+  const std::uint64_t bits = value.bits;
   const auto asSigned = static_cast<std::int64_t>(bits);
   const std::string_view longs =
-      hasTemplates(language) && value.text().ends_with("long long") ? "LL" : "L";
-  switch (value.scalar()) {
+      hasTemplates(language) && value.text.view().ends_with("long long") ? "LL" : "L";
+  switch (value.scalar) {
     case Scalar::boolean: return bits != 0 ? "true" : "false";
     case Scalar::int32: return spellSigned(asSigned, std::numeric_limits<std::int32_t>::min(), "");
     case Scalar::uint32: return fmt::format("{}U", bits);
@@ -107,19 +107,20 @@ std::string spellNumber(const Value& value, Language language) {
     case Scalar::float32: return spellFloat<float>(static_cast<std::uint32_t>(bits), language);
     case Scalar::float64: return spellFloat<double>(bits, language);
     default:  // Types narrower than int have no literals.
-      return value.kind() == Value::Kind::enumerator
+      return value.kind == ValueFields::Kind::enumerator
                  ? fmt::format("({})", asSigned)
                  : fmt::format(fmt::runtime(language == Language::glsl ? "{}({})" : "(({}){})"),
-                               spellType(value.text(), language), asSigned);
+                               spellType(value.text.view(), language), asSigned);
   }
 }
 
 }  // namespace
 
-std::string spellDefine(const Value& value, Language language) {
-  if (value.kind() == Value::Kind::text) return std::string(value.text());
-  return value.kind() == Value::Kind::type ? spellType(value.text(), language)
-                                           : spellNumber(value, language);
+std::string spellDefine(const Value& given, Language language) {
+  const ValueFields& value = Fields::of(given);
+  if (value.kind == ValueFields::Kind::text) return std::string(value.text.view());
+  return value.kind == ValueFields::Kind::type ? spellType(value.text.view(), language)
+                                               : spellNumber(value, language);
 }
 
 std::string normaliseName(std::string_view name) {
@@ -151,12 +152,13 @@ std::string spellName(std::string_view name, std::span<const Value> arguments, L
          "kiln::define(\"T\", kiln::type<...>) instead",
          abbreviate(name), language == Language::glsl ? "GLSL" : "OpenCL C");
   }
-  for (const Value& argument : arguments) {
-    text += &argument == arguments.data() ? "<" : ", ";
-    text += argument.kind() == Value::Kind::enumerator
-                ? fmt::format("({}){}", spellType(argument.text(), language),
+  for (const Value& given : arguments) {
+    const ValueFields& argument = Fields::of(given);
+    text += &given == arguments.data() ? "<" : ", ";
+    text += argument.kind == ValueFields::Kind::enumerator
+                ? fmt::format("({}){}", spellType(argument.text.view(), language),
                               spellNumber(argument, language))
-                : spellDefine(argument, language);
+                : spellDefine(given, language);
   }
   return normaliseName(text + ">");
 }

@@ -9,6 +9,7 @@
 #include "compile/protocol.hpp"
 #include "support/environment.hpp"
 #include "support/fail.hpp"
+#include "support/temp_dir.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {

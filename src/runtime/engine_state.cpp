@@ -90,8 +90,8 @@ std::shared_ptr<DeviceState> EngineState::device(std::string_view id) {
   lock.unlock();
   if (known && known->context->device->isAlive()) return known;
 
+  describeDevice(*backend, *index);  // For its errors.
   const StandardFdGuard guard;
-  describeDevice(*backend, *index);
   auto fresh = adopt(backend->name(), *index, backend->open(*index));
   const Lock again(mutex_);
   std::shared_ptr<DeviceState>& slot = opened_[canonical];

@@ -1,11 +1,9 @@
-#include "compile/spelling.hpp"
 #include "runtime/access.hpp"
 #include "runtime/usage.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
-namespace kiln {
-namespace detail {
+namespace kiln::detail {
 namespace {
 
 // The first `bytes` of `memory`, which `what` names in an error.
@@ -158,20 +156,4 @@ BuildInfo KernelHandle::buildInfo() const {
   return {source.built.entry->key(), source.built.origin, source.built.entry->provenance().log};
 }
 
-}  // namespace detail
-
-std::vector<std::string> Program::kernelNames() const {
-  std::vector<std::string> names;
-  for (const auto& kernel : detail::Access::module(handle_).source().binary.kernels) {
-    names.push_back(kernel.name);
-  }
-  return names;
-}
-
-Kernel Program::getKernel(std::string_view name) const {
-  detail::ModuleState& module = detail::Access::module(handle_);
-  return detail::Access::kernel(detail::makeHandle(
-      module.shared_from_this(), &module.requireFunction(detail::normaliseName(name))));
-}
-
-}  // namespace kiln
+}  // namespace kiln::detail

@@ -50,10 +50,10 @@ class RequestKey {
     return *this;
   }
 
-  [[gnu::always_inline]] RequestKey& add(const Value& value) noexcept {
-    add(value.text(), valueTag | static_cast<unsigned>(value.kind()) << 4U |
-                          static_cast<unsigned>(value.scalar()));
-    if (value.scalar() != Scalar::unknown) *at_++ = value.bits();
+  [[gnu::always_inline]] RequestKey& add(const ValueFields& value) noexcept {
+    add(value.text.view(),
+        valueTag | static_cast<unsigned>(value.kind) << 4U | static_cast<unsigned>(value.scalar));
+    if (value.scalar != Scalar::unknown) *at_++ = value.bits;
     return *this;
   }
 
@@ -61,11 +61,12 @@ class RequestKey {
   [[gnu::always_inline]] RequestKey& add(const SourceList& sources, List<Value> values,
                                          List<Option> options) noexcept {
     for (std::size_t i = 0; i < sources.size(); ++i) add(sources[i]);
-    for (const Value& value : values) add(value);
-    for (const Option& option : options) {
-      add(option.text(), optionTag | static_cast<unsigned>(option.kind()));
-      if (option.kind() == Option::Kind::define) add(option.value());
-      if (option.kind() == Option::Kind::header) add(option.source());
+    for (const Value& value : values) add(Fields::of(value));
+    for (const Option& each : options) {
+      const OptionFields& option = Fields::of(each);
+      add(option.text.view(), optionTag | static_cast<unsigned>(option.kind));
+      if (option.kind == OptionFields::Kind::define) add(Fields::of(option.value));
+      if (option.kind == OptionFields::Kind::header) add(option.header);
     }
     return *this;
   }

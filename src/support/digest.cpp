@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <kiln/source.hpp>
 
 #include "support/hasher.hpp"
 
@@ -23,14 +22,6 @@ void detail::Hasher::fold() noexcept {
   const Digest soFar = digest();
   std::memcpy(buffer_.data(), &soFar, sizeof(soFar));
   size_ = sizeof(soFar);
-}
-
-Source::Source(std::string name, std::string text) : hash_(Digest::of(text)) {
-  auto storage =
-      std::make_shared<const std::pair<std::string, std::string>>(std::move(name), std::move(text));
-  name_ = storage->first;
-  text_ = storage->second;
-  storage_ = std::move(storage);
 }
 
 }  // namespace kiln

@@ -1,5 +1,6 @@
 #include "support/environment.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <sched.h>
 #include <unistd.h>
@@ -43,6 +44,32 @@ std::string findLoaded(const F& matches) {
       },
       &search);
   return search.found;
+}
+
+// Empty for the main program.
+std::string ownLoadedName() {
+  const auto code = reinterpret_cast<ElfW(Addr)>(&ownBinary);
+  return findLoaded([&](const dl_phdr_info& info) {
+    return std::ranges::any_of(std::span(info.dlpi_phdr, info.dlpi_phnum), [&](const auto& part) {
+      return part.p_type == PT_LOAD && code - (info.dlpi_addr + part.p_vaddr) < part.p_memsz;
+    });
+  });
+}
+
+// The folders in which the loader looks for what Kiln's binary needs.
+std::vector<std::string> ownLibraryPath() {
+  const std::string name = ownLoadedName();
+  const auto close = [](void* handle) { dlclose(handle); };
+  const std::unique_ptr<void, decltype(close)> self(
+      dlopen(name.empty() ? nullptr : name.c_str(), RTLD_LAZY | RTLD_NOLOAD), close);
+  Dl_serinfo size{};
+  if (!self || dlinfo(self.get(), RTLD_DI_SERINFOSIZE, &size) != 0) return {};
+  std::vector<Dl_serinfo> room(size.dls_size / sizeof(Dl_serinfo) + 1, size);
+  if (dlinfo(self.get(), RTLD_DI_SERINFO, room.data()) != 0) return {};
+  std::vector<std::string> dirs;
+  for (const Dl_serpath& dir : std::span(&room[0].dls_serpath[0], room[0].dls_cnt))
+    dirs.emplace_back(dir.dls_name);
+  return dirs;
 }
 
 }  // namespace
@@ -93,12 +120,7 @@ std::string findProgram(const std::string& name) {
 }
 
 std::string ownBinary() {
-  const auto code = reinterpret_cast<ElfW(Addr)>(&ownBinary);
-  const std::string name = findLoaded([&](const dl_phdr_info& info) {
-    return std::ranges::any_of(std::span(info.dlpi_phdr, info.dlpi_phnum), [&](const auto& part) {
-      return part.p_type == PT_LOAD && code - (info.dlpi_addr + part.p_vaddr) < part.p_memsz;
-    });
-  });
+  const std::string name = ownLoadedName();
   std::error_code ignored;
   return std::filesystem::canonical(name.empty() ? "/proc/self/exe" : name, ignored);
 }
@@ -109,6 +131,12 @@ std::string findHelperFile(const std::string& name) {
   for (const std::string& dir :
        {here + "/kiln/", here + '/', here + "/" KILN_BIN_TO_WORKER_DIR "/"}) {
     if (isRegularFile(dir + name)) return absolutePath(dir + name);
+  }
+  // The static library's link options put the folder there.
+  for (const std::string& dir : ownLibraryPath()) {
+    if (std::string path = fmt::format("{}/{}", dir, name);
+        dir.starts_with('/') && isRegularFile(path))
+      return path;
   }
   return {};
 }

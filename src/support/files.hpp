@@ -94,28 +94,4 @@ std::string absolutePath(std::string_view path);
 /// A number that differs between calls, threads, processes and machines.
 std::uint64_t uniqueNumber();
 
-/// A private temporary folder, removed with its contents.
-class TempDir {
- public:
-  /// Makes it in `parent`, or else in the first of the system's temporary folders that works.
-  explicit TempDir(const std::string& parent = {});
-  /// Makes the folder that `name` stands for in /tmp, or if that is in use, any other.
-  explicit TempDir(Digest name);
-  TempDir(const TempDir&) = delete;
-  TempDir& operator=(const TempDir&) = delete;
-  ~TempDir();
-
-  [[nodiscard]] const std::string& path() const noexcept { return path_; }
-
- private:
-  void makeUnique(const std::string& parent);
-
-  std::string path_;
-  unsigned generation_;
-  Fd lock_;
-};
-
-/// Removes a folder with its contents, as far as it can.
-void removeTree(const std::string& path) noexcept;
-
 }  // namespace kiln::detail

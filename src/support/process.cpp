@@ -15,17 +15,10 @@
 
 #include "support/fail.hpp"
 #include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace kiln::detail {
 namespace {
-
-std::vector<char*> pointersTo(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 struct SpawnSetup {
   posix_spawn_file_actions_t actions{};

@@ -42,8 +42,6 @@ class Process {
   /// Whether it has ended.
   [[nodiscard]] bool hasEnded() const noexcept;
 
-  [[nodiscard]] pid_t pid() const noexcept { return pid_; }
-
  private:
   pid_t pid_ = 0;
   bool ownGroup_;

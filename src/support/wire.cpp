@@ -2,6 +2,10 @@
 
 #include <zstd.h>
 
+#include <atomic>
+#include <memory>
+#include <new>
+
 #include "support/fail.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
@@ -50,6 +54,23 @@ std::string pack(std::string_view bytes, std::size_t compressFrom, int level) {
   return std::string(1, plainTag).append(bytes);
 }
 
+namespace {
+
+/// Making a context costs as much as unpacking a small entry, so one is kept for whoever gets it.
+std::size_t decompress(std::string_view from, std::string& to) {
+  static std::atomic<ZSTD_DCtx*> spare;
+  using Context = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
+  Context context(spare.exchange(nullptr), ZSTD_freeDCtx);
+  if (!context) context.reset(ZSTD_createDCtx());
+  if (!context) throw std::bad_alloc();
+  const std::size_t size =
+      ZSTD_decompressDCtx(context.get(), to.data(), to.size(), from.data(), from.size());
+  context.reset(spare.exchange(context.release()));
+  return size;
+}
+
+}  // namespace
+
 std::string unpack(std::string_view packed) {
   Reader reader(packed);
   const auto tag = reader.get<char>();
@@ -60,7 +81,7 @@ std::string unpack(std::string_view packed) {
   if (tag == zstdTag && size != ZSTD_CONTENTSIZE_ERROR && size != ZSTD_CONTENTSIZE_UNKNOWN) {
     checkSize(size);
     std::string bytes(size, '\0');
-    if (ZSTD_decompress(bytes.data(), size, body.data(), body.size()) == size) return bytes;
+    if (decompress(body, bytes) == size) return bytes;
   }
   fail(ErrorCode::damagedData, "it does not decompress");
 }

@@ -16,6 +16,7 @@
 #include "support/fail.hpp"
 #include "support/process.hpp"
 #include "support/process_life.hpp"
+#include "support/temp_dir.hpp"
 
 namespace {
 

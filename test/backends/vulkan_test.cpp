@@ -69,6 +69,47 @@ TEST_F(Vulkan, PushConstantsMayHaveGapsVectorsStructsAndPlainAddresses) {
   EXPECT_FAILS(invalidArgument, ("has 2 threads along x", "local_size_x_id = 0"), launch(4));
 }
 
+TEST_F(Vulkan, TheOptimiserLeavesTheParametersAsDeclared) {
+  const kiln::Source source =
+      portable(R"(KILN_KERNEL void k(KILN_GLOBAL int* y, int unused, int b) {
+    if (b > 0) kiln_barrier(); else return;
+    y[0] = b; })");
+  for (const char* option : {"-O", "-Os"}) {
+    auto y = poisoned(1);
+    device.getKernel("k", source, {}, {option})({stream, 1, 1}, y, 1, 2);
+    EXPECT_THAT(toHost(y), ElementsAre(2));
+  }
+}
+
+TEST_F(Vulkan, WhatWouldGiveOtherResultsIsRefused) {
+  for (const char* members : {"bool f; int n;", "Inner a; int b;"}) {
+    EXPECT_FAILS(compileFailed, ("parameter y", "as C does"),
+                 device.getKernel("k", portable(fmt::format(
+                                           "struct Inner {{ double d; int i; }}; struct S {{ {} }};"
+                                           "KILN_KERNEL void k(KILN_GLOBAL S* y) {{}}",
+                                           members))));
+  }
+  EXPECT_FAILS(compileFailed, ("32-bit integers"), device.getKernel("main", shader(R"(
+    layout(constant_id = 1) const float scale = 7.0;
+    shared float x;
+    void main() { x = scale; })")));
+
+  const auto clustered = kiln::attempt([&] {
+    return device.getKernel("main", shader(R"(#extension GL_KHR_shader_subgroup_clustered : require
+      layout(local_size_x = 4) in;
+      layout(buffer_reference) buffer Ints { int at[]; };
+      layout(push_constant) uniform Arguments { Ints y; };
+      void main() { y.at[gl_LocalInvocationID.x] = subgroupClusteredAdd(1, 2); })"));
+  });
+  if (!clustered) {
+    EXPECT_THAT(clustered.status().message(), HasSubstr("needs clustered subgroup operations"));
+    return;
+  }
+  auto y = poisoned(4);
+  (*clustered)({stream, 1, 4}, y);
+  EXPECT_THAT(toHost(y), ElementsAre(2, 2, 2, 2));
+}
+
 TEST_F(Vulkan, WhatCannotBeLaunchedIsRefusedWithTheReason) {
   EXPECT_FAILS(
       compileFailed, ("descriptor set", "buffer_reference"),

@@ -1,4 +1,5 @@
 #include "deployment/deployment.hpp"
+#include "golden/binaries_v1.hpp"
 
 namespace test {
 namespace {
@@ -24,7 +25,8 @@ TEST_P(Shipping, ABundleServesAMachineWithNoCompilerAndNoCache) {
   const Ended ended = onNewMachine({"kiln-probe", "plain", GetParam(), "0", "3"}, settings);
   EXPECT_EQ(countOf("bundleHits", ended), 3);
   EXPECT_EQ(countOf("nvrtc", ended) + countOf("shaderc", ended), 0);
-  EXPECT_EQ(ended.err.empty(), !on("vulkan"));  // That would have kept its pipelines there.
+  // These would have kept there what the driver compiles for a launch.
+  EXPECT_EQ(ended.err.empty(), !on("vulkan") && !device.info().platform.starts_with("Portable"));
   EXPECT_THAT(onNewMachine({"kiln-probe", "plain", GetParam(), "3"}, settings).err,
               HasSubstr("fill is in no cache, and KILN_COMPILE is off"));
 }
@@ -43,6 +45,17 @@ TEST_P(Shipping, TheDemoRunsFromABundleThatWasRecordedOnTheHost) {
   EXPECT_THAT(
       onNewMachine({"kiln-demo", "--device", GetParam(), "--output", picture}, settings).out,
       testing::AllOf(testing::ContainsRegex("cold +0 "), HasSubstr("Both results match")));
+}
+
+// The file has `fill` with VALUE 7 for host:x86-64, cuda:compute_80 and vulkan:spirv.
+TEST_P(Shipping, BinariesOfTheFirstReleaseStillRun) {
+  if (on("opencl")) GTEST_SKIP() << "an OpenCL binary serves only the driver that made it";
+  if (on("host") && !device.info().target.starts_with("x86-64"))
+    GTEST_SKIP() << "the file has no code for this CPU";
+  config.compile = false;
+  const kiln::Engine engine = machine();
+  engine.addBundle(writeFile(bundle, golden::binaries_v1.text()));
+  EXPECT_EQ(valueOf(engine.device(GetParam()), fillSource(), {define("VALUE", 7)}), 7);
 }
 
 TEST_P(Shipping, OneRankExportsAndTheOthersImport) {

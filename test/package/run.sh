@@ -1,31 +1,19 @@
 #!/bin/bash
-# Usage: run.sh install|fetch SOURCE_DIR BUILD_DIR
-# Builds a user's project against an installation that was then moved, or by FetchContent.
+# Usage: run.sh deb|tarball|pkg-config|fetch|static SOURCE_DIR BUILD_DIR
+# Builds examples/library outside the checkout, as a user would, and takes it from a first compile
+# to a shipped bundle.
 set -euo pipefail
 way=$1 source=$2 build=$3
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-mkdir app
-cp "$source"/{test/package/{CMakeLists.txt,shipped.cpp},examples/first_kernel.cpp,kernels/saxpy.cu} app
+cp -r "$source/examples/library" tiny
+export KILN_CACHE_DIR=$work/cache KILN_LOG=debug
 
-if [ "$way" = install ]; then
-  cmake --install "$build" --prefix first >/dev/null
-  mv first "moved é"
-  option=-DCMAKE_PREFIX_PATH="$work/moved é"
-else
-  git init -q -b main repository
-  cp -r "$source"/{CMakeLists.txt,cmake,include,src} repository
-  git -C repository add .
-  git -C repository -c user.name=test -c user.email=test@localhost commit -qm "Add Kiln"
-  # With no SDK found, which also shows that the optional backends can be left out.
-  option=-DKILN_GIT_URL="file://$work/repository"
-  sdks=(-DKILN_CUDA_INCLUDE_DIR=/nonexistent -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON -DKILN_WITH_VULKAN=OFF)
-fi
-cmake -S app -B out -G Ninja "$option" "${sdks[@]}" -DCMAKE_UNITY_BUILD=ON | tee configure.log
-cmake --build out | tail -n 20
+skip() { echo "Skipped: $1"; exit 77; }
+"$build/bin/kiln" devices | grep '^opencl:0' >/dev/null || skip "the library needs an OpenCL device"
 
-# Fails unless the output of the command after $1 has the text $1.
+# Fails unless the command after $1 succeeds and prints the text $1.
 expect() {
   local wanted=$1 output
   shift
@@ -33,22 +21,101 @@ expect() {
   printf 'expected "%s" from %s, but got:\n%s\n' "$wanted" "$*" "$output"
   return 1
 }
-export KILN_CACHE_DIR=$work/cache KILN_LOG=debug
-expect "started $work/" out/app
-expect "after 0 compiles" out/app
 
-echo "// An edit reaches the program." >>app/saxpy.cu
-cmake --build out >/dev/null
-expect "after 1 compiles" env KILN_RECORD=app/app.profile out/app
+unpack_tarball() {
+  cpack --config "$build/CPackConfig.cmake" -G TGZ -B packages >/dev/null
+  tar xf packages/*.tar.gz
+  prefix="$work/$1"
+  mv kiln-*-Linux "$prefix"
+}
 
-cmake out >/dev/null
-cmake --build out | tail -n 20
-expect "1 from the bundle" env KILN_CACHE=off KILN_HOST_COMPILER=/nonexistent out/shipped
+build_with_cmake() {
+  cmake -S tiny -B out -G Ninja -DCMAKE_UNITY_BUILD=ON "$@" >configure.log
+  cmake --build out | tail -n 20
+}
 
-if [ "$way" = install ]; then
-  expect "started $work/moved é/" "moved é/bin/kiln" compile app/saxpy.cu --target host
-  expect disk "moved é/bin/kiln" compile app/saxpy.cu --target host --kernel 'saxpy<float,4>'
-else
+# A project with no CMake has the kernel as a string, and its bundle as a file.
+build_with_pkg_config() {
+  export PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/lib64/pkgconfig
+  mkdir -p plain/kernels
+  printf 'namespace kernels { const kiln::Source scale{"scale.cl", R"(%s)"}; }\n' "$(cat tiny/scale.cl)" \
+    >plain/kernels/scale.hpp
+  # shellcheck disable=SC2046
+  c++ -std=c++20 -shared -fPIC -Iplain tiny/tiny.cpp -o plain/libtiny.so -Wl,--no-undefined -lOpenCL \
+    $(pkg-config --cflags --libs kiln-array) -Wl,-rpath,"$(pkg-config --variable=libdir kiln)"
+  c++ -std=c++20 tiny/app.cpp -o plain/app -Lplain -ltiny -lOpenCL -Wl,-rpath,"$work/plain"
+
+  rm -rf "$KILN_CACHE_DIR"
+  expect "started $prefix/" env KILN_RECORD=plain.profile plain/app
+  "$prefix/bin/kiln" bundle create plain.bundle --from plain.profile
+  expect "1 from a bundle" env KILN_BUNDLE=plain.bundle KILN_CACHE=off KILN_COMPILE=off plain/app
+}
+
+# With CUDA's SDK not found and Vulkan turned off, which also shows that backends can be left out.
+fetch() {
+  git init -q -b main repository
+  cp -r "$source"/{CMakeLists.txt,cmake,include,src} repository
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email=test@localhost commit -qm "Add Kiln"
+  prefix=$work/out/_deps/kiln-build
+  build_with_cmake -DKILN_GIT_URL="file://$work/repository" -DKILN_CUDA_INCLUDE_DIR=/nonexistent \
+    -DKILN_WITH_VULKAN=OFF "$@"
   expect "leaving out CUDA" cat configure.log
-  expect "built without the OpenCL headers" out/_deps/kiln-build/bin/kiln devices
-fi
+  expect "built without the Vulkan headers" "$prefix/bin/kiln" devices
+}
+
+try_the_library() {
+  rm -rf "$KILN_CACHE_DIR"
+  expect "started $prefix/" out/app
+  expect "0 compiled, 1 from disk" out/app
+
+  echo "// An edit reaches the program." >>tiny/scale.cl
+  cmake --build out >/dev/null
+  expect "1 compiled" env KILN_RECORD=tiny/tiny.profile out/app
+
+  cmake out >/dev/null
+  cmake --build out | tail -n 20
+  expect "1 from a bundle" env KILN_CACHE=off KILN_COMPILE=off out/app
+  expect "kiln 1." "$prefix/bin/kiln" --version
+}
+
+case $way in
+  deb)
+    command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
+    cpack --config "$build/CPackConfig.cmake" -G DEB -B packages >/dev/null
+    for library in libfmt libspdlog libzstd libgomp libstdc++ libopencl; do
+      expect "$library" dpkg-deb --field packages/*.deb Depends
+    done
+    dpkg-deb --extract packages/*.deb root
+    prefix=$work/root/usr
+    build_with_cmake -DCMAKE_PREFIX_PATH="$prefix"
+    try_the_library
+    ;;
+  tarball)
+    unpack_tarball "moved é"
+    build_with_cmake -DCMAKE_PREFIX_PATH="$prefix"
+    try_the_library
+    expect "started $prefix/" "$prefix/bin/kiln" compile "$source/kernels/saxpy.cu" --target host
+    ;;
+  pkg-config)
+    unpack_tarball moved
+    build_with_pkg_config
+    ;;
+  fetch)
+    fetch
+    try_the_library
+    ;;
+  static)
+    fetch -DBUILD_SHARED_LIBS=OFF
+    try_the_library
+    # Then installed and moved, with the build gone.
+    cmake --install out --prefix installed >/dev/null
+    rm -r out tiny/tiny.profile
+    prefix=$work/moved
+    mv installed "$prefix"
+    [ -z "$(find "$prefix" -name 'libkiln.so*')" ]
+    build_with_cmake -DCMAKE_PREFIX_PATH="$prefix"
+    try_the_library
+    build_with_pkg_config
+    ;;
+esac

@@ -25,6 +25,17 @@ kiln::Kernel staticKernel;  // Made before any driver is opened, so destroyed af
 kiln::DeviceArray<int> staticArray;
 kiln::Stream staticStream;
 
+// It may work or throw, but it must not hang.
+const struct CopyAtExit {
+  ~CopyAtExit() {
+    if (staticArray.empty()) return;
+    std::vector<int> seen(staticArray.size());
+    static_cast<void>(kiln::attempt([&] {
+      if (staticArray.device().info().backend == "vulkan") staticStream.copy(staticArray, seen);
+    }));
+  }
+} copyAtExit;
+
 kiln::KernelRequest request(int value) {
   static const kiln::Source source{"probe.cu", R"(#include <kiln/portable.h>
     KILN_KERNEL void fill(KILN_GLOBAL int* y) { y[kiln_global_id(0)] = VALUE + kiln_global_id(0); })"};

@@ -57,7 +57,7 @@ class KILN_API Array {
   }
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   void download(DType type, void* to) const;
   [[nodiscard]] DevPtr memory(DType type, bool toWrite) const;
 
@@ -86,7 +86,7 @@ class Operand {
       : kind_(DType::complex128), real_(number.real()), imaginary_(number.imag()) {}
 
  private:
-  friend detail::Access;
+  friend struct detail::Access;
   Array array_;
   std::optional<DType> kind_;
   std::uint64_t integer_ = 0;
@@ -111,8 +111,8 @@ KILN_API Array wrap(const Stream& stream, Foreign memory, const Dims& shape,
 
 }  // namespace detail
 
-/// @name A copy of the contiguous container `values`: one axis, or `shape` in row-major order
 /// @{
+/// A copy of the contiguous container `values`: one axis, or `shape` in row-major order.
 template <kiln::detail::HostMemory C>
 [[nodiscard]] Array fromHost(const Stream& stream, const C& values, const Dims& shape) {
   return detail::upload(stream, std::as_bytes(std::span(std::data(values), std::size(values))),

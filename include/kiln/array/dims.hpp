@@ -24,8 +24,8 @@ class Dims {
     for (std::size_t i = 0; i < size_; ++i) numbers_[i] = numbers[i];
   }
 
-  /// @name The numbers
   /// @{
+  /// The numbers.
   [[nodiscard]] constexpr std::size_t size() const noexcept { return size_; }
   [[nodiscard]] constexpr const std::int64_t* begin() const noexcept { return numbers_.data(); }
   [[nodiscard]] constexpr const std::int64_t* end() const noexcept { return begin() + size_; }

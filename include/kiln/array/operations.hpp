@@ -9,9 +9,9 @@
 
 namespace kiln::array {
 
-/// @name Arithmetic
-/// `/` is true division, and `%` has the sign of the divisor.
 /// @{
+/// Arithmetic.
+/// `/` is true division, and `%` has the sign of the divisor.
 [[nodiscard]] inline Array operator+(Operand a, Operand b) {
   return detail::apply(detail::Op::add, std::move(a), std::move(b));
 }
@@ -45,8 +45,8 @@ namespace kiln::array {
 [[nodiscard]] inline Array abs(Array x) { return detail::apply(detail::Op::abs, std::move(x)); }
 /// @}
 
-/// @name Comparison
 /// @{
+/// Comparison.
 [[nodiscard]] inline Array operator==(Operand a, Operand b) {
   return detail::apply(detail::Op::equal, std::move(a), std::move(b));
 }
@@ -69,8 +69,8 @@ namespace kiln::array {
 [[nodiscard]] inline Array isInf(Array x) { return detail::apply(detail::Op::isInf, std::move(x)); }
 /// @}
 
-/// @name Logic, and bits
 /// @{
+/// Logic, and bits.
 [[nodiscard]] inline Array operator&&(Operand a, Operand b) {
   return detail::apply(detail::Op::logicalAnd, std::move(a), std::move(b));
 }
@@ -94,9 +94,9 @@ namespace kiln::array {
 }
 /// @}
 
-/// @name Mathematics
-/// round() takes a tie to the even number.
 /// @{
+/// Mathematics.
+/// round() takes a tie to the even number.
 [[nodiscard]] inline Array floor(Array x) { return detail::apply(detail::Op::floor, std::move(x)); }
 [[nodiscard]] inline Array ceil(Array x) { return detail::apply(detail::Op::ceil, std::move(x)); }
 [[nodiscard]] inline Array trunc(Array x) { return detail::apply(detail::Op::trunc, std::move(x)); }
@@ -129,9 +129,9 @@ namespace kiln::array {
 }
 /// @}
 
-/// @name Reductions, of the whole array or along one axis
-/// Each is fused with the expression that feeds it.
 /// @{
+/// Reductions, of the whole array or along one axis.
+/// Each is fused with the expression that feeds it.
 [[nodiscard]] inline Array sum(Array x, std::optional<int> axis = std::nullopt) {
   return detail::reduce(detail::Op::add, std::move(x), axis);
 }

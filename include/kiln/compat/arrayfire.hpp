@@ -7,15 +7,20 @@
 
 #include <kiln/detail/arrayfire.hpp>
 
+/// @cond
 #if defined(AF_CUDA)
 #include <kiln/cuda.hpp>
-#define KILN_ARRAYFIRE_FLAVOUR on_cuda
+#define KILN_ARRAYFIRE_SPACE on_cuda
+#define KILN_ARRAYFIRE_FLAVOUR detail::Flavour::cuda
 #elif defined(AF_OPENCL)
 #include <kiln/opencl.hpp>
-#define KILN_ARRAYFIRE_FLAVOUR on_opencl
+#define KILN_ARRAYFIRE_SPACE on_opencl
+#define KILN_ARRAYFIRE_FLAVOUR detail::Flavour::opencl
 #else
-#define KILN_ARRAYFIRE_FLAVOUR on_any
+#define KILN_ARRAYFIRE_SPACE on_any
+#define KILN_ARRAYFIRE_FLAVOUR detail::Flavour::any
 #endif
+/// @endcond
 
 /// The template arguments of a kernel.
 #define TemplateArgs(...) ::kiln::templateArgs(__VA_ARGS__)
@@ -31,14 +36,12 @@
 
 namespace kiln::compat::arrayfire {
 // A namespace for each backend, so that one program can hold code built for several.
-inline namespace KILN_ARRAYFIRE_FLAVOUR {
+inline namespace KILN_ARRAYFIRE_SPACE {
 
 #if defined(AF_CUDA)
-inline constexpr auto flavour = detail::Flavour::cuda;
-
 /// The calling thread's active stream.
 [[nodiscard]] inline CUstream getActiveStream() {
-  return kiln::cuda::native(detail::activeStream(flavour));
+  return kiln::cuda::native(detail::activeStream(KILN_ARRAYFIRE_FLAVOUR));
 }
 
 /// Where and how a kernel is launched.
@@ -46,6 +49,7 @@ struct EnqueueArgs {
   /// A `dim3`, a Dim3 or a number.
   struct Size : Dim3 {
     using Dim3::Dim3;
+    /// From anything with `x`, `y` and `z`.
     template <class D>
     requires requires(const D& size) { size.z; }
     Size(const D& size) : Dim3(size.x, size.y, size.z) {}
@@ -72,7 +76,7 @@ struct KernelTraits : kiln::detail::CudaTraits {
   using CudaTraits::launch;
   static void launch(const kiln::detail::KernelHandle& kernel, const EnqueueArgs& where,
                      std::span<const Argument> args) {
-    const Stream& active = detail::activeStream(flavour);
+    const Stream& active = detail::activeStream(KILN_ARRAYFIRE_FLAVOUR);
     const Stream other = where.mStream == active.native()
                              ? Stream()
                              : kiln::cuda::adopt(active.device(), where.mStream);
@@ -86,12 +90,11 @@ struct KernelTraits : kiln::detail::CudaTraits {
 /// @endcond
 
 #elif defined(AF_OPENCL)
-inline constexpr auto flavour = detail::Flavour::opencl;
-
 /// The queue of the calling thread's active stream.
 [[nodiscard]] inline cl::CommandQueue& getQueue() {
   thread_local cl::CommandQueue queue;
-  if (const Stream& active = detail::activeStream(flavour); queue() != active.native())
+  if (const Stream& active = detail::activeStream(KILN_ARRAYFIRE_FLAVOUR);
+      queue() != active.native())
     queue = kiln::opencl::native(active);
   return queue;
 }
@@ -108,10 +111,10 @@ struct KernelTraits : kiln::detail::OpenClTraits {
 /// @endcond
 
 #else
-inline constexpr auto flavour = detail::Flavour::any;
-
 /// The calling thread's active stream.
-[[nodiscard]] inline const Stream& getActiveStream() { return detail::activeStream(flavour); }
+[[nodiscard]] inline const Stream& getActiveStream() {
+  return detail::activeStream(KILN_ARRAYFIRE_FLAVOUR);
+}
 
 /// Where and how a kernel is launched.
 struct EnqueueArgs : kiln::EnqueueArgs {
@@ -131,28 +134,32 @@ using Kernel = kiln::detail::KernelOf<KernelTraits>;
 
 /// Makes `stream`, and so its device, the calling thread's active one. Until then it is one that
 /// all threads share, on the backend's first device. An empty Stream goes back to that.
-inline void setActiveStream(Stream stream) { detail::setActiveStream(flavour, std::move(stream)); }
+inline void setActiveStream(Stream stream) {
+  detail::setActiveStream(KILN_ARRAYFIRE_FLAVOUR, std::move(stream));
+}
 
 /// Lets every kernel `#include` `text` as `name`. It is copied, and replaces an earlier one of that
 /// name.
 inline void addHeader(const std::string& name, const Source& text) {
-  detail::addHeader(flavour, name, text);
+  detail::addHeader(KILN_ARRAYFIRE_FLAVOUR, name, text);
 }
 
 /// Puts a copy of `text` before the sources of every kernel, and `options` before its options.
 inline void setPreamble(const Source& text, const detail::Options& options = {}) {
-  detail::setPreamble(flavour, text, options);
+  detail::setPreamble(KILN_ARRAYFIRE_FLAVOUR, text, options);
 }
 
 /// The kernel `name` on the calling thread's active device. Each of `options` may hold several, as
-/// in
-/// `" -D A=1 -D B"`. OpenCL has no templates, and ignores `templateArgs`.
+/// in `" -D A=1 -D B"`. OpenCL has no templates, and ignores `templateArgs`.
 [[nodiscard]] inline Kernel getKernel(std::string_view name, const detail::Items<Source>& sources,
                                       const detail::Items<TemplateArg>& templateArgs = {},
                                       const detail::Options& options = {},
                                       bool /*sourceIsJIT*/ = false) {
-  return detail::getKernel(flavour, name, sources, templateArgs, options);
+  return detail::getKernel(KILN_ARRAYFIRE_FLAVOUR, name, sources, templateArgs, options);
 }
 
-}  // namespace KILN_ARRAYFIRE_FLAVOUR
+}  // namespace KILN_ARRAYFIRE_SPACE
 }  // namespace kiln::compat::arrayfire
+
+#undef KILN_ARRAYFIRE_SPACE
+#undef KILN_ARRAYFIRE_FLAVOUR

@@ -12,8 +12,8 @@ namespace kiln::compat::arrayfire {
 struct Source {
   const char* ptr;     ///< The text.
   std::size_t length;  ///< Its bytes.
-  std::size_t
-      hash;  ///< It must differ between texts of one length. With 0, each call hashes the text.
+  /// It must differ between texts of one length. With 0, each call hashes the text.
+  std::size_t hash;
 };
 
 /// A hash for Source.

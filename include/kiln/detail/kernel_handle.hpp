@@ -56,7 +56,7 @@ class KILN_API KernelHandle {
   [[nodiscard]] BuildInfo buildInfo() const;
 
  private:
-  friend Access;
+  friend struct Access;
   void release() noexcept;
 
   KernelShard* shard_ = nullptr;

@@ -8,7 +8,7 @@
 namespace kiln::detail::cuda {
 namespace {
 
-Driver open() {
+Driver openDriver() {
   const SharedLibrary library("libcuda.so.1", "the NVIDIA driver");
   Driver driver;
 #define KILN_LOAD(name) library.require(driver.name, KILN_SYMBOL_NAME(name));
@@ -30,13 +30,7 @@ Driver open() {
 
 }  // namespace
 
-const Driver& Driver::get() {
-  static Immortal<Expected<Driver>> driver(attempt(open));
-  if (driver->value().isInherited()) {
-    fail(ErrorCode::unavailable, "CUDA was opened before a fork, and does not survive one");
-  }
-  return driver->value();
-}
+const Driver& Driver::get() { return openOnce<openDriver>("CUDA"); }
 
 std::string Driver::describe(CUresult result) const {
   const char* name = nullptr;

@@ -43,14 +43,6 @@ void openBuiltins(const std::string& nvrtc, int version) {
   if (isRegularFile(path)) static_cast<void>(SharedLibrary(path, "NVRTC's built-ins"));
 }
 
-template <class T, class F>
-std::vector<const char*> pointersTo(const std::vector<T>& items, F text) {
-  std::vector<const char*> pointers;
-  pointers.reserve(items.size());
-  for (const T& item : items) pointers.push_back(std::invoke(text, item).c_str());
-  return pointers;
-}
-
 }  // namespace
 
 Toolkit Toolkit::find(const std::string& setting) {
@@ -140,8 +132,8 @@ Nvrtc::Result Nvrtc::compile(const std::string& text, const backend::Recipe& rec
     return bytes;
   };
   Result result;
-  const nvrtcResult status = compile_(program, static_cast<int>(options.size()),
-                                      pointersTo(options, std::identity()).data());
+  const nvrtcResult status =
+      compile_(program, static_cast<int>(options.size()), pointersTo(options).data());
   result.succeeded = status == NVRTC_SUCCESS;
   result.log = get(log_, true);
   if (!result.succeeded) {

@@ -7,6 +7,7 @@
 #include "backends/cuda/nvrtc.hpp"
 #include "support/files.hpp"
 #include "support/hasher.hpp"
+#include "support/temp_dir.hpp"
 
 namespace kiln::detail::cuda {
 

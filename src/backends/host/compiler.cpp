@@ -16,6 +16,7 @@
 #include "support/hasher.hpp"
 #include "support/limits.hpp"
 #include "support/process.hpp"
+#include "support/temp_dir.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail::host {

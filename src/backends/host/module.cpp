@@ -13,6 +13,7 @@
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/process_life.hpp"
+#include "support/temp_dir.hpp"
 
 namespace kiln::detail::host {
 namespace {

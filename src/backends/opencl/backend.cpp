@@ -1,7 +1,6 @@
 #include "backends/opencl/backend.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "backends/opencl/device.hpp"
 #include "backends/opencl/module.hpp"
@@ -32,19 +31,15 @@ class Backend final : public backend::Backend {
   // Engines share one context for each device, as they share CUDA's primary one.
   [[nodiscard]] std::unique_ptr<backend::Device> open(std::size_t index) const override {
     const cl::Device& device = allDevices().at(index);
-    const Lock lock(mutex_);
-    OpenClDevice::SharedContext context = contexts_[index].lock();
-    if (!context) {
-      context = std::make_shared<const Guarded<cl::Context>>(
+    const auto make = [&] {
+      return std::make_shared<const Guarded<cl::Context>>(
           create<cl::Context>("clCreateContext", device, nullptr, nullptr, nullptr));
-      contexts_[index] = context;
-    }
-    return std::make_unique<OpenClDevice>(std::move(context), device);
+    };
+    return std::make_unique<OpenClDevice>(contexts_.get(index, make), device);
   }
 
  private:
-  mutable Mutex mutex_;
-  mutable std::map<std::size_t, OpenClDevice::SharedContext::weak_type> contexts_;
+  SharedContexts<Guarded<cl::Context>> contexts_;
 };
 
 struct Adopted {

@@ -9,6 +9,7 @@
 #include "support/environment.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/temp_dir.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail::opencl {

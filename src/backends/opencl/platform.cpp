@@ -72,14 +72,7 @@ void raise(cl_int result, std::string_view call) {
        "{} failed with {} ({})", call, nameOf(result), result);
 }
 
-const std::vector<cl::Device>& allDevices() {
-  static const DriverLife life;
-  static Immortal<Expected<std::vector<cl::Device>>> devices(attempt(findDevices));
-  if (devices->ok() && life.isInherited()) {
-    fail(ErrorCode::unavailable, "OpenCL was opened before a fork, and does not survive one");
-  }
-  return devices->value();
-}
+const std::vector<cl::Device>& allDevices() { return openOnce<findDevices>("OpenCL"); }
 
 bool isGpu(const cl::Device& device) {
   // A simulator claims to be of every type.

@@ -12,8 +12,6 @@ namespace kiln::detail::opencl {
 namespace {
 
 constexpr std::size_t mostShapes = 32;
-// The code for any local size, which is in the binary.
-constexpr std::string_view genericVariant = "0-0-0";
 
 std::string poclCacheDir() {
   if (std::string set = environment("POCL_CACHE_DIR"); !set.empty()) return set;
@@ -42,7 +40,7 @@ PoclLaunchCode::PoclLaunchCode(const PoclProgram& program, const std::string& ke
                                std::shared_ptr<backend::DriverCache> cache)
     : folder_(fmt::format("{}/{}", program.folder, kernel)),
       kernel_(kernel),
-      storedAs_(fmt::format("{} {}", program.hash.hex(), kernel)),
+      storedAs_(fmt::format("launch code 1 {} {}", program.hash.hex(), kernel)),
       cache_(std::move(cache)) {
   const auto stored = statusOf(folder_) ? cache_->find(storedAs_) : std::nullopt;
   if (!stored) return;
@@ -67,28 +65,31 @@ bool PoclLaunchCode::remember(const Shape& shape) {
 }
 
 void PoclLaunchCode::keepAfter(cl::Event launch) {
-  using Owner = std::shared_ptr<PoclLaunchCode>;
-  auto owner = std::make_unique<Owner>(shared_from_this());
+  using Watch = std::pair<std::shared_ptr<PoclLaunchCode>, std::string>;
+  auto watch = std::make_unique<Watch>(
+      shared_from_this(),
+      fmt::format("{}-{}-{}{}{}", last_.local[0], last_.local[1], last_.local[2],
+                  last_.hasOffset ? "" : "-goffs0", last_.isSmall ? "-smallgrid" : ""));
   const auto ended = [](cl_event, cl_int status, void* data) {
-    const std::unique_ptr<Owner> self(static_cast<Owner*>(data));
+    const std::unique_ptr<Watch> own(static_cast<Watch*>(data));
     const ExitDelay delay;
-    if (status == CL_COMPLETE && !isExiting()) quietly([&] { (*self)->keep(); });
+    if (status == CL_COMPLETE && !isExiting()) quietly([&] { own->first->keep(own->second); });
   };
-  if (launch.setCallback(CL_COMPLETE, ended, owner.get()) == CL_SUCCESS)
-    static_cast<void>(owner.release());  // NOLINT(bugprone-unused-return-value): `ended` frees it.
+  if (launch.setCallback(CL_COMPLETE, ended, watch.get()) == CL_SUCCESS)
+    static_cast<void>(watch.release());  // NOLINT(bugprone-unused-return-value): `ended` frees it.
 }
 
-void PoclLaunchCode::keep() {
+void PoclLaunchCode::keep(const std::string& variant) {
   const std::lock_guard lock(mutex_);
-  const std::size_t before = stored_.size();
-  for (const std::string& variant : listDir(folder_)) {
-    if (variant != genericVariant && stored_.size() < mostShapes && isRegularFile(pathOf(variant)))
-      stored_.insert(variant);
-  }
-  if (stored_.size() == before) return;
+  if (stored_.size() >= mostShapes || !stored_.insert(variant).second) return;
   Writer out;
-  for (const std::string& variant : stored_)
-    out.put(variant).put(readFile(pathOf(variant), limits::entryBytes));
+  out.put(variant).put(readFile(pathOf(variant), limits::entryBytes));
+  const std::string earlier = cache_->find(storedAs_).value_or("");
+  for (Reader in(earlier); !in.rest().empty();) {
+    const std::string_view name = in.view();
+    const std::string_view code = in.view();
+    if (name != variant) out.put(name).put(code);
+  }
   cache_->store(storedAs_, out.bytes());
 }
 

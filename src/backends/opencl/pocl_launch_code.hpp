@@ -27,36 +27,40 @@ class PoclLaunchCode : public std::enable_shared_from_this<PoclLaunchCode> {
   PoclLaunchCode(const PoclProgram& program, const std::string& kernel,
                  std::shared_ptr<backend::DriverCache> cache);
 
-  /// Whether PoCL may compile for this launch. Calls must not overlap.
+  /// Whether PoCL may compile for this launch, in a way that can be kept. Calls must not overlap.
   bool isNewShape(const OpenClRange& range) {
-    Shape shape = shapeOf(range);
+    if (range.local == nullptr) return false;  // There is no telling which size PoCL chooses.
+    Shape shape;
+    for (cl_uint axis = 0; axis < std::min(range.dimensions, 3U); ++axis) {
+      shape.local[axis] = range.local[axis];
+      shape.hasOffset = shape.hasOffset || (range.offset != nullptr && range.offset[axis] != 0);
+      shape.isSmall = shape.isSmall && range.global[axis] < 0xFFFF;
+    }
     return shape != last_ && remember(shape);
   }
-  /// Stores any new code once `launch` has run.
+  /// Stores the code for the last new shape once `launch` has run it. Code that has not run may be
+  /// damaged.
   void keepAfter(cl::Event launch);
 
  private:
-  using Shape = std::array<std::size_t, 4>;
+  /// What PoCL specialises for.
+  struct Shape {
+    std::array<std::size_t, 3> local{1, 1, 1};
+    bool hasOffset = false;
+    bool isSmall = true;
 
-  // What PoCL specialises for: the local size, whether there is an offset, and a small grid.
-  static Shape shapeOf(const OpenClRange& range) {
-    Shape shape{0, 0, 0, 0};
-    for (cl_uint axis = 0; axis < std::min(range.dimensions, 3U); ++axis) {
-      shape[axis] = range.local != nullptr ? range.local[axis] : range.global[axis];
-      shape[3] |= (range.global[axis] >= 0xFFFF ? 1U : 0U) |
-                  (range.offset != nullptr && range.offset[axis] != 0 ? 2U : 0U);
-    }
-    return shape;
-  }
+    auto operator<=>(const Shape&) const = default;
+  };
+
   bool remember(const Shape& shape);
   [[nodiscard]] std::string pathOf(std::string_view variant) const;
-  void keep();
+  void keep(const std::string& variant);
 
   std::string folder_;
   std::string kernel_;
   std::string storedAs_;
   std::shared_ptr<backend::DriverCache> cache_;
-  Shape last_{};
+  Shape last_{{0, 0, 0}};
   std::set<Shape> seen_;
   std::mutex mutex_;
   std::set<std::string> stored_;  // The names of PoCL's folders, one for each shape.

@@ -104,12 +104,16 @@ PhysicalDevice inspect(const Api& api, VkPhysicalDevice handle) {
       blank<VkPhysicalDeviceDriverProperties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES);
   auto maintenance = blank<VkPhysicalDeviceMaintenance3Properties>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
+  auto subgroups = blank<VkPhysicalDeviceSubgroupProperties>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
   properties.pNext = &driver;
+  maintenance.pNext = &subgroups;
   driver.pNext = &maintenance;
   api.vkGetPhysicalDeviceProperties2(handle, &properties);
   api.vkGetPhysicalDeviceFeatures2(handle, device.features.chained());
   api.vkGetPhysicalDeviceMemoryProperties(handle, &device.memory);
   device.largestAllocation = maintenance.maxMemoryAllocationSize;
+  device.subgroupOperations = subgroups.supportedOperations;
   chooseFamily(api, device);
   if (device.features.v12.scalarBlockLayout == 0) device.lacks = "scalarBlockLayout";
   if (device.features.v12.timelineSemaphore == 0) device.lacks = "timelineSemaphore";
@@ -171,11 +175,6 @@ void check(VkResult result, std::string_view call) {
   }
 }
 
-const Api& Api::get() {
-  static Immortal<Expected<Api>> api(attempt(openApi));
-  if (api->value().isInherited())
-    fail(ErrorCode::unavailable, "Vulkan was opened before a fork, and does not survive one");
-  return api->value();
-}
+const Api& Api::get() { return openOnce<openApi>("Vulkan"); }
 
 }  // namespace kiln::detail::vulkan

@@ -63,6 +63,7 @@ struct PhysicalDevice {
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
   VkDeviceSize largestAllocation = 0;
+  VkSubgroupFeatureFlags subgroupOperations = 0;
   Features features;
   std::uint32_t family = 0;  ///< The queue family that Kiln uses.
   VkQueueFamilyProperties queues{};

@@ -55,15 +55,12 @@ class Backend final : public backend::Backend {
   [[nodiscard]] std::string leftOut() const override { return Api::get().leftOut; }
   [[nodiscard]] std::unique_ptr<backend::Device> open(std::size_t index) const override {
     const PhysicalDevice& physical = Api::get().devices.at(index);
-    const Lock lock(mutex_);
-    std::shared_ptr<const Gpu> gpu = opened_[index].lock();
-    if (!gpu) opened_[index] = gpu = std::make_shared<const Gpu>(physical);
-    return std::make_unique<Device>(std::move(gpu));
+    return std::make_unique<Device>(
+        gpus_.get(index, [&] { return std::make_shared<const Gpu>(physical); }));
   }
 
  private:
-  mutable Mutex mutex_;
-  mutable std::map<std::size_t, std::weak_ptr<const Gpu>> opened_;
+  SharedContexts<Gpu> gpus_;
 };
 
 }  // namespace

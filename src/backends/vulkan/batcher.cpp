@@ -7,6 +7,8 @@
 namespace kiln::detail::vulkan {
 namespace {
 
+constexpr const char* exitingMessage = "the process is exiting, and the Vulkan driver may be gone";
+
 constexpr VkPipelineStageFlags deviceStages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr VkAccessFlags deviceWrites = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
@@ -63,6 +65,7 @@ Batcher::Batch& Batcher::open(std::unique_lock<std::mutex>& lock) {
 
 VkCommandBuffer Batcher::beginCommand(std::unique_lock<std::mutex>& lock,
                                       std::shared_ptr<const void> keep) {
+  if (isExiting()) fail(ErrorCode::unavailable, exitingMessage);
   const Api& api = device_->api;
   Batch& batch = open(lock);
   if (batch.buffer == nullptr) {
@@ -101,7 +104,7 @@ void Batcher::close(std::unique_lock<std::mutex>& /*held*/) {
   if (canGo)
     submit(batch);
   else
-    wake();
+    isExiting() ? abandon() : wake();
   Batches& next = canGo ? running_ : waiting_;
   next.splice(next.end(), open_);
 }
@@ -140,6 +143,11 @@ void Batcher::submit(const Batch& batch) {
   timeline_->markSubmitted(batch.number, submitted.status());
 }
 
+void Batcher::abandon() {
+  timeline_->markSubmitted(
+      closed_, Status(std::make_exception_ptr(Error(ErrorCode::unavailable, exitingMessage))));
+}
+
 void Batcher::wake() {
   if (!started_) startThread([self = shared_from_this()] { self->serve(); });
   started_ = true;
@@ -152,6 +160,7 @@ void Batcher::serve() {
   for (;;) {
     work_.wait(lock, [&] { return stopped_ || !waiting_.empty() || !open_.empty(); });
     const ExitDelay delay;
+    if (isExiting() && !waiting_.empty()) abandon();
     if (isExiting() || (waiting_.empty() && open_.empty())) return;
     Batch* batch = waiting_.empty() ? nullptr : &waiting_.front();
     const std::uint64_t before = batch != nullptr ? batch->number - 1 : closed_;

@@ -59,6 +59,8 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   void close(std::unique_lock<std::mutex>& lock);
   void submit(const Batch& batch);
   void reclaim();
+  // At exit the thread is gone. This has the waits for its work throw.
+  void abandon();
   void wake();
   void serve();
 

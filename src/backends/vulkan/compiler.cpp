@@ -103,24 +103,28 @@ class GlslCompiler final : public backend::Compiler {
   [[nodiscard]] backend::Output compile(const Recipe& recipe) const override {
     const ShaderTools& tools = ShaderTools::open();
     backend::Output output;
-    const auto run = [&](std::string text, bool onlyPreprocess) {
+    const auto run = [&](std::string text, bool onlyPreprocess,
+                         const std::vector<std::string>& options) {
       const auto result = attempt([&] {
         return tools.compile(
-            {std::move(text), recipe.options, GlslHeaders(recipe, output), onlyPreprocess});
+            {std::move(text), options, GlslHeaders(recipe, output), onlyPreprocess});
       });
       if (!result) throw CompileError(result.status().message(), "");
       if (!result->succeeded) throw CompileError("the compiler found errors", result->log);
-      if (!onlyPreprocess) output.log += result->log;
+      if (!onlyPreprocess && options == recipe.options) output.log += result->log;
       return result->output;
     };
 
     const std::string text = glslOf(recipe);
-    std::vector<backend::File> shaders = shadersOfPortableKernels(run(text, true));
+    std::vector<backend::File> shaders = shadersOfPortableKernels(run(text, true, recipe.options));
     if (shaders.empty()) shaders = {{"main", text}};
     output.binary.format = "spv";
     for (const backend::File& shader : shaders) {
-      const std::string spirv = run(shader.text, false);
-      const auto reflected = attempt([&] { return tools.reflect(spirv, "main"); });
+      const std::string spirv = run(shader.text, false, recipe.options);
+      // The optimiser drops the parameters that are not used.
+      const std::string plain =
+          contains(join(recipe.options, " "), "-O") ? run(shader.text, false, {}) : spirv;
+      const auto reflected = attempt([&] { return tools.reflect(plain, "main"); });
       if (!reflected) throw CompileError(reflected.status().message(), "");
       output.binary.kernels.push_back(
           {shader.name,

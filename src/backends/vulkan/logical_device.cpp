@@ -37,10 +37,10 @@ const std::array capabilities{KILN_CAPABILITY(9, v12, shaderFloat16),
                               KILN_CAPABILITY(5347, v12, bufferDeviceAddress)};
 #undef KILN_CAPABILITY
 
-// Matrices, shaders, the subgroup operations and the float controls are core Vulkan 1.2.
-bool needsNoFeature(std::uint32_t number) {
-  return number <= 1 || (number >= 61 && number <= 68) || (number >= 4464 && number <= 4468);
-}
+// They have the capabilities from 61 on, and the bits of VkSubgroupFeatureFlags, in this order.
+constexpr std::uint32_t firstSubgroupCapability = 61;
+constexpr std::array subgroupOperations{
+    "basic", "vote", "arithmetic", "ballot", "shuffle", "relative shuffle", "clustered", "quad"};
 
 }  // namespace
 
@@ -80,12 +80,19 @@ void LogicalDevice::requireCapabilities(std::span<const std::uint32_t> spirv) co
   Features offered = physical.features;
   // They are the first instructions, after five words of header.
   for (std::size_t at = 5; at + 1 < spirv.size() && spirv[at] == opCapability; at += 2) {
+    if (spirv[at + 1] <= 1) continue;  // Matrices and shaders.
+    if (const std::uint32_t bit = spirv[at + 1] - firstSubgroupCapability;
+        bit < subgroupOperations.size()) {
+      if ((physical.subgroupOperations >> bit & 1U) != 0) continue;
+      fail(ErrorCode::notSupported, "it needs {} subgroup operations, which {} lacks",
+           subgroupOperations[bit], physical.info.name);
+    }
     const auto* known = std::ranges::find(capabilities, spirv[at + 1], &Capability::number);
-    if (known == capabilities.end() && !needsNoFeature(spirv[at + 1])) {
+    if (known == capabilities.end()) {
       fail(ErrorCode::notSupported,
            "it needs the SPIR-V capability {}, which Kiln does not turn on", spirv[at + 1]);
     }
-    if (known != capabilities.end() && known->feature(offered) == VK_FALSE) {
+    if (known->feature(offered) == VK_FALSE) {
       fail(ErrorCode::notSupported, "it needs {}, which {} lacks", known->name, physical.info.name);
     }
   }

@@ -1,6 +1,7 @@
 #include "backends/vulkan/portable_kernels.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "compile/spelling.hpp"
 #include "support/fail.hpp"
@@ -85,7 +86,22 @@ std::vector<Kernel> findKernels(Tokens& tokens) {
   return kernels;
 }
 
-void turnIntoMain(const Kernel& kernel) {
+// GLSL gives a bool four bytes, and a struct within a struct no padding at its end.
+std::set<std::string> typesUnlikeC(Tokens& tokens) {
+  std::set<std::string> structs;
+  std::set<std::string> unlike{"bool"};
+  for (auto at = tokens.begin(); tokens.end() - at > 2; ++at) {
+    if (at->text != "struct" || at[2].text != "{") continue;
+    if (std::any_of(at + 2, closing(at + 2, tokens.end()), [&](const Token& member) {
+          return member.text == "bool" || structs.contains(member.text);
+        }))
+      unlike.insert(at[1].text);
+    structs.insert(at[1].text);
+  }
+  return unlike;
+}
+
+void turnIntoMain(const Kernel& kernel, const std::set<std::string>& refused) {
   std::string declarations;
   std::string members;
   std::string locals;
@@ -98,6 +114,14 @@ void turnIntoMain(const Kernel& kernel) {
       type += first->text == "*" || first->text == "const" ? "" : first->text + ' ';
     first = end + 1;
     if (type.empty()) continue;  // As in `(void)`.
+
+    if (refused.contains(std::string(trim(type)))) {
+      throw CompileError(
+          fmt::format("the parameter {} has the type {}, but GLSL does not lay out a bool or a "
+                      "nested struct as C does: use integers and flat structs",
+                      name, trim(type)),
+          "");
+    }
 
     const std::string member = "kiln_argument_" + name;
     if (!isPointer) {
@@ -143,7 +167,7 @@ std::vector<backend::File> shadersOfPortableKernels(std::string_view text) {
     shaders[i].name = kernels[i].marker[2].text;
     for (const Kernel& kernel : kernels) {
       if (&kernel == &kernels[i])
-        turnIntoMain(kernel);
+        turnIntoMain(kernel, typesUnlikeC(original));
       else
         take(kernel.marker, kernel.end);
     }

@@ -12,7 +12,7 @@ Timeline::Timeline(const SharedDevice& device) : semaphore_(device) {
 void Timeline::markSubmitted(std::uint64_t batch, const Status& outcome) {
   const std::lock_guard lock(mutex_);
   if (failure_.ok()) failure_ = outcome;
-  submitted_ = batch;
+  submitted_ = std::max(submitted_.load(), batch);
   changed_.notify_all();
 }
 

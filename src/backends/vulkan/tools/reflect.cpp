@@ -97,8 +97,9 @@ std::array<std::uint32_t, 3> fixedBlockOf(const Compiler& module) {
     }
   }
   for (const auto& constant : module.get_specialization_constants()) {
-    if (constant.constant_id < 3 &&
-        module.get_type(module.get_constant(constant.id).constant_type).width != 32) {
+    const auto type = module.get_type(module.get_constant(constant.id).constant_type).basetype;
+    if (constant.constant_id < 3 && type != spirv_cross::SPIRType::Int &&
+        type != spirv_cross::SPIRType::UInt) {
       throw std::runtime_error(
           "the specialization constants 0, 1 and 2 get the block size, and must be 32-bit "
           "integers");

@@ -1,0 +1,29 @@
+# `cpack` makes a Debian package and a tarball that can be unpacked anywhere.
+
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC PATTERN Doxyfile EXCLUDE)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_VENDOR Kiln)
+set(CPACK_PACKAGE_CONTACT Kiln CACHE STRING "The maintainer that the Debian package names")
+set(CPACK_PACKAGE_DESCRIPTION "Kiln compiles kernels at run time for CUDA, OpenCL, Vulkan and the host,
+caches them in memory and on disk, and hands back functors.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_SOURCE_IGNORE_FILES "/[.]git/" "/build/")
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${KILN_BUILD_SHARED})
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+if(NOT KILN_BUILD_SHARED)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libspdlog-dev, libzstd-dev, ocl-icd-opencl-dev")
+endif()
+# What is run or opened only when it is needed. hiredis must be the version whose headers were used.
+file(STRINGS "${KILN_HIREDIS_INCLUDE_DIR}/hiredis/hiredis.h" hiredisVersion REGEX "define HIREDIS_SONAME")
+string(REGEX MATCH "[0-9.]+$" hiredisVersion "${hiredisVersion}")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ | c++-compiler")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+  "opencl-icd, opencl-clhpp-headers, libvulkan1, libhiredis${hiredisVersion}, libcurl4, libssl3")
+
+include(CPack)

@@ -1,0 +1,20 @@
+#include "compile/spelling.hpp"
+#include "runtime/access.hpp"
+
+namespace kiln {
+
+std::vector<std::string> Program::kernelNames() const {
+  std::vector<std::string> names;
+  for (const auto& kernel : detail::Access::module(handle_).source().binary.kernels) {
+    names.push_back(kernel.name);
+  }
+  return names;
+}
+
+Kernel Program::getKernel(std::string_view name) const {
+  detail::ModuleState& module = detail::Access::module(handle_);
+  return detail::Access::kernel(detail::makeHandle(
+      module.shared_from_this(), &module.requireFunction(detail::normaliseName(name))));
+}
+
+}  // namespace kiln
