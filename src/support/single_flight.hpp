@@ -62,13 +62,13 @@ class SingleFlight {
     Flight flight{key, nullptr};
     flights.running.push_back(&flight);
     lock.unlock();
-    const auto land = [&](const std::optional<Result>& result, Status failure) {
+    const auto land = [&](const std::optional<Result>& result, const Status& failure) {
       const std::lock_guard again(flights.mutex);
       std::erase(flights.running, &flight);
       if (!flight.outcome) return;
       flight.outcome->landed = true;
       flight.outcome->changed.notify_all();
-      flight.outcome->failure = std::move(failure);
+      flight.outcome->failure = failure;
       flight.outcome->result = result;
     };
     std::optional<Result> result;
