@@ -253,8 +253,10 @@ TEST_F(Remotes, APrefetchAsksForManyAtOnce) {
 TEST_F(Remotes, AForkedChildAndADroppedConnectionGoOn) {
   KILN_NEEDS_SERVER("redis-server");
   const Redis redis;
+#ifndef __SANITIZE_THREAD__  // It ends a child whose thread reuses the id of one of its parent's.
   EXPECT_EQ(probe(redis.url(), {}, "fork").err, "");
   EXPECT_EQ(redis.command({"dbsize"}), "6");
+#endif
 
   config.remote = redis.url();
   originOnNewMachine(0);

@@ -26,14 +26,17 @@ class Team {
   // One parallel region for all, so that a launch costs one barrier and not a fork and a join.
   [[gnu::no_sanitize_thread]] void runTogether(std::span<const Grid> grids) {
     const long long threads = teamSize();
+    // Not the span, whose functions the thread sanitizer would see outside observe and publish.
+    const Grid* const first = grids.data();
+    const std::size_t count = grids.size();
     publish();
 #pragma omp parallel num_threads(threads)
-    for (const Grid& grid : grids) {
+    for (std::size_t i = 0; i < count; ++i) {
       observe();
 #pragma omp for schedule(static, 1) nowait
-      for (long long part = 0; part < threads; ++part) runPart(grid, part, threads);
+      for (long long part = 0; part < threads; ++part) runPart(first[i], part, threads);
       publish();
-      if (&grid == &grids.back()) continue;
+      if (i + 1 == count) continue;
 #pragma omp barrier
     }
     observe();
