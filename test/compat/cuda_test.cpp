@@ -78,7 +78,7 @@ TEST_F(ArrayFireOnCuda, AWrapperRunsUnchanged) {
 
   const std::vector<float> values = randomValues<float>(100);
   auto in = toDevice(values);
-  auto out = toDevice(std::vector<float>(100, poison));
+  auto out = toDevice(std::vector<float>(100, static_cast<float>(poison)));
   const auto factors = toDevice(std::vector{2.0F, 4.0F});
   EXPECT_EQ(
       scale<float>({out.data(), {100}}, {in.data(), {100}}, kiln::cuda::native(factors), true), 1);
