@@ -142,12 +142,14 @@ void measure(Stream& stream, const Tuning& tuning, Buffers& buffers, std::vector
   // unless each run needs its buffers put back.
   constexpr int rounds = 5;
   constexpr double burstSeconds = 300e-6;
+  // A candidate that is far behind drops out, unless a busy machine could explain the gap.
+  constexpr double hiccupSeconds = 25e-3;
   for (int round = 0; round < rounds; ++round) {
     const double best = std::ranges::min(trials, {}, &Trial::seconds).seconds;
     const int runs =
         tuning.updated.empty() ? static_cast<int>(std::clamp(burstSeconds / best, 1.0, 64.0)) : 1;
     forEachLeft([&](Trial& trial) {
-      if (round > 1 && trial.seconds > 2 * best) return;
+      if (round > 1 && trial.seconds > 2 * best + hiccupSeconds) return;
       const double seconds = secondsFor(stream, [&] {
         for (int run = 0; run < runs; ++run) tuning.launch(trial.kernel, trial.candidate);
       });

@@ -8,13 +8,11 @@ using kiln::Origin;
 
 class Tunings : public Machines<OnEveryDevice> {
  protected:
-  // Way 0 is slow, 1 does not build, 2 is wrong, 3 writes nothing, and 4 is the one to find.
+  // Way 0 is exact, 1 does not build, 2 is wrong, 3 writes nothing, and 4 is close enough.
   const kiln::Source source = portable(R"(
     KILN_KERNEL void add(KILN_GLOBAL float* sum, KILN_GLOBAL int* count, KILN_GLOBAL const float* x) {
       int i = kiln_global_id(0);
-    #if WAY == 0
-      for (int spin = 0; spin < 20000; ++spin) kiln_atomic_add(&count[i], spin % 2 * 2 - 1);
-    #elif WAY == 1
+    #if WAY == 1
       no such thing
     #endif
       count[i] += 1;
@@ -56,12 +54,12 @@ class Tunings : public Machines<OnEveryDevice> {
 };
 INSTANTIATE_TEST_SUITE_P(Suite, Tunings, everyDevice(), nameOfParameter);
 
-TEST_P(Tunings, FindTheFastestRightCandidateOnceAndTravelInBundles) {
+TEST_P(Tunings, FindARightCandidateOnceAndTravelInBundles) {
   config.record = profile;
   const kiln::Engine first = machine();
   const kiln::Tuned tuned = tune(first);
   EXPECT_EQ(tuned.origin, Origin::compiled);
-  EXPECT_EQ(tuned.candidate.defines.at("WAY"), 4);
+  EXPECT_THAT(tuned.candidate.defines.at("WAY"), testing::AnyOf(0, 4));
   EXPECT_EQ(tuned.candidate.block, kiln::Dim3(32));
   EXPECT_EQ(tune(first).origin, Origin::memory);
   config.record.clear();
@@ -92,6 +90,7 @@ TEST_P(Tunings, AReferenceOutvotesTheFirstCandidateAndNoneLeftIsAnError) {
   EXPECT_FAILS(notFound,
                ("WAY=2: buffer 1 differs from the reference at byte 160", "a block has 1 to"),
                tune(engine, "", {2}, true));
+  EXPECT_FAILS(notFound, ("WAY=3: buffer 1 differs"), tune(engine, "", {3}, true));
   EXPECT_FAILS(compileFailed, ("no"), tune(engine, "", {1}));
   EXPECT_FAILS(invalidArgument, ("a value for each define"), tune(engine, "", {}));
 }
@@ -116,6 +115,23 @@ TEST_P(Tunings, NeitherAnOutlierNorPaddingHidesAWrongResult) {
                [&] {
                  kiln::Stream(own).fill(y.span().first(32), 1e-9F).fill(y.span().first(1), 3e38F);
                }}));
+}
+
+using TuningTimes = Machines<>;
+
+TEST_F(TuningTimes, TheFastestByTheDevicesEventsWinsThoughItsFirstRunsAreDisturbed) {
+  const kiln::Engine engine = machine();
+  const std::array seconds{3e-3, 2e-3, 1e-3, 4e-3, 1.0};
+  std::array<int, 5> runs{};
+  const auto launch = [&](const kiln::Kernel&, const kiln::Candidate& candidate) {
+    const auto way = static_cast<std::size_t>(candidate.defines.at("WAY"));
+    Echo::clock += seconds.at(way) + (++runs.at(way) <= 4 && way == 2 ? 20e-3 : 0);
+  };
+  const kiln::Tuned tuned = kiln::tune(
+      engine.device("echo").createStream(),
+      {.kernel = {"k", numbered(1)}, .defines = {{"WAY", {0, 1, 2, 3, 4}}}, .launch = launch});
+  EXPECT_EQ(tuned.candidate.defines.at("WAY"), 2);
+  EXPECT_LT(runs[4], runs[3]);
 }
 
 using TuningRecords = Machines<>;

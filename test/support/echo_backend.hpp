@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <kiln/backend.hpp>
 
@@ -11,6 +12,9 @@ namespace test {
 class Echo final : public kiln::backend::Backend {
  public:
   using Hook = std::function<void(const kiln::backend::Recipe&)>;
+
+  /// The time that its events record, in seconds. Only a test moves it.
+  static inline std::atomic<double> clock;
 
   /// `onCompile` is called at the start of each compile.
   explicit Echo(Hook onCompile = [](const auto&) {}) : onCompile_(std::move(onCompile)) {}
@@ -45,6 +49,19 @@ class Echo final : public kiln::backend::Backend {
       return std::make_unique<kiln::backend::Function>();
     }
   };
+  struct Event final : kiln::backend::Event {
+    [[nodiscard]] bool isDone() const override { return true; }
+    void sync() const override {}
+    [[nodiscard]] double secondsSince(const kiln::backend::Event& start) const override {
+      return time - static_cast<const Event&>(start).time;
+    }
+    double time = clock;
+  };
+  struct Stream final : kiln::backend::Stream {
+    [[nodiscard]] std::shared_ptr<kiln::backend::Event> record(bool) override {
+      return std::make_shared<Event>();
+    }
+  };
   struct Device final : kiln::backend::Device {
     [[nodiscard]] kiln::DeviceInfo info() const override {
       kiln::DeviceInfo info;
@@ -56,7 +73,7 @@ class Echo final : public kiln::backend::Backend {
                                                              : std::nullopt;
     }
     std::unique_ptr<kiln::backend::Stream> createStream() override {
-      return std::make_unique<kiln::backend::Stream>();
+      return std::make_unique<Stream>();
     }
     std::unique_ptr<kiln::backend::Module> load(const kiln::backend::Binary&,
                                                 const std::string&) override {

@@ -109,49 +109,68 @@ void Executor::Shared::waitFor(std::unique_lock<std::mutex>& lock, std::uint64_t
   }
 }
 
+/// The batch that the thread has taken, and how far it has got.
+class Executor::Running {
+ public:
+  Running() {
+    pointers_.reserve(batch_.offsets.capacity());
+    grids_.reserve(batch_.commands.capacity());
+  }
+
+  /// Takes the commands of `waiting`, and leaves it empty.
+  void take(Batch& waiting) {
+    batch_.commands.clear();
+    batch_.offsets.clear();
+    batch_.used = next_ = 0;
+    std::swap(batch_, waiting);
+    pointers_.clear();
+    for (const std::size_t offset : batch_.offsets)
+      pointers_.push_back(reinterpret_cast<const std::byte*>(batch_.values.data()) + offset);
+  }
+  [[nodiscard]] bool isDone() const { return next_ == batch_.commands.size(); }
+
+  /// Runs one task, or at most `most` launches up to the next task. Says how many commands it ran.
+  std::pair<std::size_t, Status> step(std::uint64_t most, const Status& soFar) {
+    if (batch_.commands[next_].task) {
+      const auto task = std::exchange(batch_.commands[next_++].task, nullptr);
+      return {1, attempt([&] { task(soFar); }).status()};
+    }
+    for (grids_.clear(); !isDone() && !batch_.commands[next_].task && grids_.size() < most;) {
+      const Command& command = batch_.commands[next_++];
+      grids_.emplace_back(command.grid).launch.args = pointers_.data() + command.firstArgument;
+    }
+    return {grids_.size(), runGrids(grids_)};
+  }
+
+ private:
+  Batch batch_;
+  std::size_t next_ = 0;
+  std::vector<const void*> pointers_;
+  std::vector<Grid> grids_;
+};
+
 void Executor::Shared::serve() {
-  Batch running;
-  std::vector<const void*> pointers;
-  std::vector<Grid> grids;
-  pointers.reserve(running.offsets.capacity());
-  grids.reserve(running.commands.capacity());
+  Running running;
   std::unique_lock lock(mutex);
   thread = std::this_thread::get_id();
   for (;;) {
-    work.wait(lock, [&] { return closed || !waiting.commands.empty(); });
-    if (waiting.commands.empty()) return;
-    std::swap(running, waiting);
-    progress.notify_all();
-    for (const std::size_t offset : running.offsets)
-      pointers.push_back(reinterpret_cast<const std::byte*>(running.values.data()) + offset);
-
-    for (auto next = running.commands.begin(); next != running.commands.end();) {
-      const Status soFar = failure;
-      const std::uint64_t most = std::max(wakeAt - finished, std::uint64_t{1});
-      lock.unlock();
-      const auto first = next;
-      Status status;
-      if (next->task) {
-        status = attempt([&] { std::exchange(next++->task, nullptr)(soFar); }).status();
-      } else {
-        // All launches up to the next task, or to the one that somebody waits for.
-        for (grids.clear(); next != running.commands.end() && !next->task && grids.size() < most;
-             ++next)
-          grids.emplace_back(next->grid).launch.args = pointers.data() + next->firstArgument;
-        status = runGrids(grids);
-      }
-      lock.lock();
-      if (failure.ok()) failure = std::move(status);
-      finished += static_cast<std::uint64_t>(next - first);
-      // A thread that is woken for nothing takes a core from the next launch.
-      if (finished < wakeAt) continue;
-      wakeAt = nobodyWaits;
+    if (running.isDone()) {
+      work.wait(lock, [&] { return closed || !waiting.commands.empty(); });
+      if (waiting.commands.empty()) return;
+      running.take(waiting);
       progress.notify_all();
     }
-    running.commands.clear();
-    running.offsets.clear();
-    running.used = 0;
-    pointers.clear();
+    const Status soFar = failure;
+    const std::uint64_t untilAwaited = std::max(wakeAt - finished, std::uint64_t{1});
+    lock.unlock();
+    auto [count, status] = running.step(untilAwaited, soFar);
+    lock.lock();
+    if (failure.ok()) failure = std::move(status);
+    finished += count;
+    // A thread that is woken for nothing takes a core from the next launch.
+    if (finished < wakeAt) continue;
+    wakeAt = nobodyWaits;
+    progress.notify_all();
   }
 }
 

@@ -49,6 +49,7 @@ class Executor {
     Batch();
     [[nodiscard]] bool hasRoom(std::size_t arguments, std::size_t bytes) const;
   };
+  class Running;
   // The thread holds this too, since a task may destroy the Executor.
   struct Shared {
     std::mutex mutex;

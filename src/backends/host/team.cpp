@@ -4,11 +4,8 @@
 #include <mutex>
 
 #include "support/environment.hpp"
+#include "support/handover.hpp"
 #include "support/text.hpp"
-
-// Defined only under the thread sanitizer.
-extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
-extern "C" [[gnu::weak]] void __tsan_release(void* address);
 
 namespace kiln::detail::host {
 namespace {
@@ -29,17 +26,17 @@ class Team {
     // Not the span, whose functions the thread sanitizer would see outside observe and publish.
     const Grid* const first = grids.data();
     const std::size_t count = grids.size();
-    publish();
+    publish(this);
 #pragma omp parallel num_threads(threads)
     for (std::size_t i = 0; i < count; ++i) {
-      observe();
+      observe(this);
 #pragma omp for schedule(static, 1) nowait
       for (long long part = 0; part < threads; ++part) runPart(first[i], part, threads);
-      publish();
+      publish(this);
       if (i + 1 == count) continue;
 #pragma omp barrier
     }
-    observe();
+    observe(this);
   }
 
   [[nodiscard]] Status outcome() const {
@@ -54,20 +51,12 @@ class Team {
     const auto start = [&](long long n) {
       return blocks / parts * n + std::min(n, blocks % parts);
     };
-    try {
+    try {  // Not attempt(), which would make a Status on each thread for each launch.
       if (part < blocks) grid.entry(&grid.launch, start(part), start(part + 1));
     } catch (...) {
       const std::lock_guard lock(mutex_);
       if (failure_.ok()) failure_ = Status(std::current_exception());
     }
-  }
-
-  // The thread sanitizer does not see how OpenMP orders its threads.
-  void publish() {
-    if (__tsan_release != nullptr) __tsan_release(this);
-  }
-  void observe() {
-    if (__tsan_acquire != nullptr) __tsan_acquire(this);
   }
 
   std::mutex mutex_;

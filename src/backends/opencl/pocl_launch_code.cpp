@@ -1,11 +1,11 @@
 #include "backends/opencl/pocl_launch_code.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "support/environment.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/handover.hpp"
 #include "support/limits.hpp"
 #include "support/wire.hpp"
 
@@ -71,11 +71,9 @@ void PoclLaunchCode::keepAfter(cl::Event launch) {
       shared_from_this(),
       fmt::format("{}-{}-{}{}{}", last_.local[0], last_.local[1], last_.local[2],
                   last_.hasOffset ? "" : "-goffs0", last_.isSmall ? "-smallgrid" : ""));
-  // The driver orders the callback after this call, but with locks that a sanitizer cannot see.
-  static std::atomic<unsigned> handovers;
-  handovers.fetch_add(1, std::memory_order_release);
+  publish(watch.get());
   const auto ended = [](cl_event, cl_int status, void* data) {
-    static_cast<void>(handovers.load(std::memory_order_acquire));
+    observe(data);
     const std::unique_ptr<Watch> own(static_cast<Watch*>(data));
     const ExitDelay delay;
     if (status == CL_COMPLETE && !isExiting()) quietly([&] { own->first->keep(own->second); });
