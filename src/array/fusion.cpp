@@ -34,56 +34,58 @@ Fusion::Fusion(const DeviceInfo& target, const Dims& over) : device(target), sha
   views.reserve(8);
   constants.reserve(16);
   seen_.reserve(16);
-  pending_.reserve(32);
 }
 
-std::uint16_t Fusion::push(Op op, DType type, std::size_t item, std::size_t inputCount) {
+inline std::uint16_t Fusion::push(Op op, DType type, std::size_t item, std::size_t firstInput,
+                                  std::size_t inputCount) {
   const auto narrow = [](std::size_t number) { return static_cast<std::uint16_t>(number); };
   // In place, since copying what was just written field by field stalls the processor.
   Step& step = steps.emplace_back();
   step.op = op;
   step.type = type;
   step.item = narrow(item);
-  step.firstInput = narrow(inputs.size() - inputCount);
+  step.firstInput = narrow(firstInput);
   step.inputs = narrow(inputCount);
   return narrow(steps.size() - 1);
 }
 
-std::uint16_t Fusion::addOperation(Node& node, std::size_t depth) {
-  if (node.op == Op::reduce || depth > mostSteps || steps.size() > mostSteps) return noStep;
-  const std::span<const Edge> edges = node.inputs();
-  for (const Edge& input : edges) {
-    const std::uint16_t step = add(input, depth + 1);
-    if (step == noStep) return noStep;
-    pending_.push_back(step);
-  }
-  for (const std::uint16_t step : std::span(pending_).last(edges.size())) inputs.push_back(step);
-  pending_.erase(pending_.end() - std::ssize(edges), pending_.end());
-  if (node.op != Op::call) return push(node.op, node.type, 0, edges.size());
-  functions.push_back(node.function);
-  return push(node.op, node.type, functions.size() - 1, edges.size());
+[[gnu::noinline]] std::uint16_t Fusion::addData(const Edge& edge) {
+  const Node& node = *edge.node;
+  views.push_back(
+      {edge.storage(), node.type, node.offset, broadcastStrides(node.shape, node.strides, shape)});
+  return push(node.op, node.type, views.size() - 1);
 }
 
-std::uint16_t Fusion::add(const Edge& edge, std::size_t depth) {
+[[gnu::always_inline]] inline std::uint16_t Fusion::add(const Edge& edge, std::size_t depth) {
   if (!edge.node) {
     constants.push_back(edge.number);
     return push(Op::constant, edge.number.type, constants.size() - 1);
   }
   Node& node = *edge.node;
-  const bool mayRecur = edge.node.use_count() > 1;
+  if (node.op != Op::data && edge.node.use_count() == 1) return addOperation(node, depth);
+
   const Storage* storage = node.op == Op::data ? edge.storage().get() : nullptr;
-  for (const Seen& seen : mayRecur ? std::span(seen_) : std::span<Seen>()) {
+  for (const Seen& seen : seen_) {
     if (seen.node == &node && seen.storage == storage) return seen.step;
   }
-
-  if (node.op == Op::data) {
-    views.push_back({edge.storage(), node.type, node.offset,
-                     broadcastStrides(node.shape, node.strides, shape)});
-  }
-  const std::uint16_t step =
-      node.op == Op::data ? push(node.op, node.type, views.size() - 1) : addOperation(node, depth);
-  if (step != noStep && mayRecur) seen_.push_back({&node, storage, step});
+  const std::uint16_t step = node.op == Op::data ? addData(edge) : addOperation(node, depth);
+  seen_.push_back({&node, storage, step});
   return step;
+}
+
+std::uint16_t Fusion::addOperation(Node& node, std::size_t depth) {
+  if (node.op == Op::reduce || depth > mostSteps || steps.size() > mostSteps) return noStep;
+  const std::span<const Edge> edges = node.inputs();
+  const std::size_t first = inputs.size();
+  for (std::size_t i = 0; i < edges.size(); ++i) inputs.push_back(noStep);
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    const std::uint16_t step = add(edges[i], depth + 1);
+    if (step == noStep) return noStep;
+    inputs[first + i] = step;
+  }
+  if (node.op != Op::call) return push(node.op, node.type, 0, first, edges.size());
+  functions.push_back(node.function);
+  return push(node.op, node.type, functions.size() - 1, first, edges.size());
 }
 
 bool Fusion::addResult(const Edge& edge, Op combine, bool limited) {

@@ -80,10 +80,11 @@ class Fusion {
   static constexpr std::uint16_t noStep = 0xFFFF;  // What these two return for a failure.
   std::uint16_t add(const Edge& edge, std::size_t depth);
   std::uint16_t addOperation(Node& node, std::size_t depth);
-  std::uint16_t push(Op op, DType type, std::size_t item, std::size_t inputCount = 0);
+  std::uint16_t addData(const Edge& edge);
+  std::uint16_t push(Op op, DType type, std::size_t item, std::size_t firstInput = 0,
+                     std::size_t inputCount = 0);
 
   std::pmr::vector<Seen> seen_{&arena_};
-  std::pmr::vector<std::uint16_t> pending_{&arena_};
 };
 
 }  // namespace kiln::array::detail

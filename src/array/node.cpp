@@ -1,5 +1,7 @@
 #include "array/node.hpp"
 
+#include "array/spare_blocks.hpp"
+
 namespace kiln::array::detail {
 
 std::shared_ptr<Storage> Storage::allocate(Stream stream, std::size_t bytes) {
@@ -72,7 +74,7 @@ std::shared_ptr<Node> makeNode(Op op, DType type, const Dims& shape, const Strea
                               device.info().id, nameOf(type)));
     }
   }
-  return std::make_shared<Node>(op, type, shape, stream);
+  return std::allocate_shared<Node>(SpareBlocks<Node>(), op, type, shape, stream);
 }
 
 std::shared_ptr<Node> converted(std::shared_ptr<Node> node, DType type) {

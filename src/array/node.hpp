@@ -59,7 +59,9 @@ struct Node {
       : op(operation), type(resultType), shape(resultShape), stream(on) {}
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
-  ~Node() { dropInputs(); }
+  ~Node() {
+    if (count_ != 0 || !many_.empty()) dropInputs();
+  }
 
   [[nodiscard]] std::span<Edge> inputs() {
     return many_.empty() ? std::span(few_).first(count_) : std::span(many_);

@@ -9,20 +9,18 @@ namespace kiln::array {
 namespace detail {
 namespace {
 
-using Operands = std::span<Operand* const>;
-
 /// What the operands of one operation have in common.
 struct Common {
   /// Without `mustFit`, a number outside the arrays' range widens the type instead of being
   /// refused.
-  explicit Common(Operands operands, const Node* first = nullptr, bool mustFit = true)
+  template <class Operands>
+  explicit Common(const Operands& operands, const Node* first = nullptr, bool mustFit = true)
       : array(first) {
     if (first != nullptr) shape = first->shape;
-    std::optional<DType> arrays;
     for (Operand* operand : operands) {
       if (Access::number(*operand)) continue;
       const Node& node = Access::node(Access::array(*operand));
-      arrays = arrays ? promote(*arrays, node.type) : node.type;
+      if (node.type != type) type = type == DType::boolean ? node.type : promote(type, node.type);
       if (array == nullptr) {
         array = &node;
         shape = node.shape;
@@ -33,7 +31,6 @@ struct Common {
     }
     if (array == nullptr) refuse("an operation needs an array among its operands");
 
-    type = arrays.value_or(DType::boolean);
     for (Operand* operand : operands) {
       if (const auto number = Access::number(*operand)) meet(*number, mustFit);
     }
@@ -81,7 +78,9 @@ void requireCode(const OpInfo& info, DType type) {
   if (info.codeFor(type).empty()) refuse("{} is not defined for {}", info.name, nameOf(type));
 }
 
-Array applyTo(Op op, Operands operands) {
+// With a fixed count and everything inlined, an operation takes half the instructions.
+template <std::size_t Count>
+[[gnu::flatten]] Array applyTo(Op op, const std::array<Operand*, Count>& operands) {
   const OpInfo& info = infoOf(op);
   const Common common(operands, nullptr, info.rule != Rule::test);
   const DType type = computeType(info.rule, common.type);

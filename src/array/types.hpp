@@ -10,7 +10,7 @@ namespace kiln::array::detail {
 
 /// Throws an `invalidArgument` Error.
 template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+[[noreturn, gnu::noinline]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
   throw Error(ErrorCode::invalidArgument, fmt::format(format, std::forward<Args>(args)...));
 }
 
