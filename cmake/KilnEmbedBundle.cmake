@@ -56,7 +56,9 @@ __asm__(".pushsection .rodata\n"
 #pragma GCC visibility push(hidden)
 extern "C" const std::byte @symbol@[], @symbol@_end[];
 namespace bundles {
+inline namespace of_@symbol@ {
 inline constexpr ::kiln::StaticBytes @name@{@symbol@, @symbol@_end};
+}
 }
 #pragma GCC visibility pop
 ]])

@@ -20,6 +20,10 @@ file(SHA256 "${INPUT}" hash)
 string(SUBSTRING "${hash}" 0 16 high)
 string(SUBSTRING "${hash}" 16 16 low)
 
+# Otherwise the linker would take two static libraries' kernels of one name for the same variable.
+string(SHA256 own "${hash}${NAME}")
+string(SUBSTRING "${own}" 0 16 own)
+
 file(WRITE "${OUTPUT}" "// Written by kiln_embed_kernels. Edit the kernel's own file instead.
 #pragma once
 #pragma GCC system_header
@@ -27,10 +31,12 @@ file(WRITE "${OUTPUT}" "// Written by kiln_embed_kernels. Edit the kernel's own 
 #include <kiln/source.hpp>
 
 namespace ${NAMESPACE} {
+inline namespace embedded_${own} {
 __attribute__((visibility(\"hidden\"))) inline constinit const ::kiln::Source ${IDENTIFIER}{
     ${name},
     {${text},
      ${size}},
     {0x${high}, 0x${low}}};
+}
 }
 ")

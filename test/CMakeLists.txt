@@ -49,6 +49,16 @@ if(KILN_HAS_VULKAN AND KILN_VULKAN_LOADER)
   add_dependencies(kiln-tests kiln-faulty-vulkan)
 endif()
 
+foreach(twin first second)
+  add_library(kiln-twin-${twin} STATIC twins/twin.cpp)
+  kiln_configure_target(kiln-twin-${twin})
+  target_compile_definitions(kiln-twin-${twin} PRIVATE KILN_TWIN=${twin}Twin)
+  target_link_libraries(kiln-twin-${twin} PRIVATE kiln::kiln)
+  kiln_embed_kernels(kiln-twin-${twin} FILES twins/${twin}/twin.cl)
+  kiln_embed_bundle(kiln-twin-${twin} ready FILE twins/${twin}/twin.cl)
+  target_link_libraries(kiln-tests PRIVATE kiln-twin-${twin})
+endforeach()
+
 # ArrayFire-style wrappers for each backend, in one program.
 target_sources(kiln-tests PRIVATE compat/any_test.cpp)
 if(KILN_HAS_OPENCL)
