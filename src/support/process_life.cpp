@@ -13,13 +13,13 @@ namespace {
 using namespace std::chrono_literals;
 
 std::atomic<unsigned> generation = 0;
-std::atomic<int> mutexHolders = 0;  // Threads that hold, or wait for, any Mutex.
+std::atomic<int> holders = 0;  // Threads with a ForkDelay, or in any Mutex.
 std::atomic<int> forksPending = 0;
 std::atomic<int> exitDelays = 0;
 std::atomic<int> exitGraces = 0;
 std::atomic<std::chrono::milliseconds> longestGrace{};
 std::atomic<bool> exiting = false;
-thread_local int mutexDepth = 0;
+thread_local int holdDepth = 0;
 thread_local bool background = false;
 
 template <class F>
@@ -28,17 +28,29 @@ void waitUntil(std::chrono::milliseconds most, const F& done) {
   while (!done() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(50us);
 }
 
-int ownHold() { return mutexDepth > 0 ? 1 : 0; }
+int ownHold() { return holdDepth > 0 ? 1 : 0; }
+
+void holdForksBack() {
+  if (holdDepth++ != 0) return;
+  for (++holders; forksPending != 0; ++holders) {
+    --holders;
+    while (forksPending != 0) std::this_thread::sleep_for(50us);
+  }
+}
+
+void letForksGo() {
+  if (--holdDepth == 0) --holders;
+}
 
 void beforeFork() {
   ++forksPending;
-  waitUntil(2s, [] { return mutexHolders == ownHold(); });
+  waitUntil(2s, [] { return holders == ownHold(); });
 }
 
 void afterForkInChild() {
   ++generation;
   forksPending = 0;
-  mutexHolders = ownHold();
+  holders = ownHold();
   exitDelays = 0;
   exitGraces = 0;
 }
@@ -50,19 +62,17 @@ void afterForkInChild() {
 
 unsigned forkGeneration() noexcept { return generation.load(std::memory_order_relaxed); }
 
+ForkDelay::ForkDelay() { holdForksBack(); }
+ForkDelay::~ForkDelay() { letForksGo(); }
+
 void Mutex::lock() {
-  if (mutexDepth++ == 0) {
-    for (++mutexHolders; forksPending != 0; ++mutexHolders) {
-      --mutexHolders;
-      while (forksPending != 0) std::this_thread::sleep_for(50us);
-    }
-  }
+  holdForksBack();
   mutex_.lock();
 }
 
 void Mutex::unlock() {
   mutex_.unlock();
-  if (--mutexDepth == 0) --mutexHolders;
+  letForksGo();
 }
 
 void watchForExit() {

@@ -24,6 +24,16 @@ class Mutex {
 };
 using Lock = std::unique_lock<Mutex>;
 
+/// Holds a fork back, for a bounded time, while a thread is in a library with locks of its own. The
+/// child would find those taken for good. It must not span a wait.
+class ForkDelay {
+ public:
+  ForkDelay();
+  ForkDelay(const ForkDelay&) = delete;
+  ForkDelay& operator=(const ForkDelay&) = delete;
+  ~ForkDelay();
+};
+
 /// Holds state that belongs to threads or child processes, which a fork does not copy. A child
 /// starts with a new `T`. It leaks the parent's, whose destructor would wait for missing threads or
 /// stop the parent's workers.

@@ -26,6 +26,7 @@ struct LibCrypto {
     watchForExit();
   }
   static const LibCrypto& get() {
+    const ForkDelay whileOpening;
     static const LibCrypto instance;
     return instance;
   }
@@ -45,6 +46,7 @@ using Hash = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 template <class F>
 Hash compute(const F& call) {
   const ExitDelay delay;
+  const ForkDelay whileLocked;
   Hash hash{};
   if (isExiting() || call(LibCrypto::get(), hash.data()) == nullptr) {
     fail(ErrorCode::unavailable, "OpenSSL does not give SHA-256");

@@ -40,6 +40,7 @@ struct Curl {
     watchForExit();
   }
   static const Curl& get() {
+    const ForkDelay whileOpening;
     static const Curl instance;
     return instance;
   }
@@ -71,7 +72,10 @@ struct FreeCurl {
 
 // A pool keeps the connection between requests.
 struct FreePool {
-  void operator()(CURLM* pool) const { Curl::get().closePool(pool); }
+  void operator()(CURLM* pool) const {
+    const ForkDelay whileInTls;
+    Curl::get().closePool(pool);
+  }
 };
 
 // In short waits, so that a stalled server cannot hold up the process's exit.
@@ -80,8 +84,10 @@ CURLcode transfer(CURLM* pool, CURL* request) {
   int count = 1;
   for (CURLMcode state = curl.add(pool, request); state == CURLM_OK && !isExiting();
        state = curl.wait(pool, nullptr, 0, 50, nullptr)) {
+    const ForkDelay whileInTls;
     if (curl.perform(pool, &count) != CURLM_OK || count == 0) break;
   }
+  const ForkDelay whileInTls;
   const CURLMsg* ended = curl.outcome(pool, &count);
   const CURLcode result = ended != nullptr ? ended->data.result : CURLE_ABORTED_BY_CALLBACK;
   curl.remove(pool, request);

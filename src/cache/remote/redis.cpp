@@ -24,6 +24,7 @@ struct Hiredis {
     watchForExit();
   }
   static const Hiredis& get() {
+    const ForkDelay whileOpening;
     static const Hiredis instance;
     return instance;
   }
