@@ -266,13 +266,17 @@ class KernelWriter {
 
   void reduction() {
     const bool byRows = layout_.form == Form::rows;
-    line(
-        "idx block = BLOCK_ID(idx), split = MOD(block, splits), side = DIV(LOCAL_SIZE, lanes), "
-        "laneGap = {};",
-        byRows ? "1" : "side");
-    line("idx lane = {}, slot = DIV(block, splits) * side + {};",
-         byRows ? "LOCAL_ID & (lanes - 1)" : "DIV(LOCAL_ID, side)",
-         byRows ? "DIV(LOCAL_ID, lanes)" : "(LOCAL_ID & (side - 1))");
+    // Either way, blocks that run together read memory that lies together.
+    line("idx block = BLOCK_ID(idx), side = DIV(LOCAL_SIZE, lanes);");
+    if (byRows) {
+      line("idx split = MOD(block, splits), lane = LOCAL_ID & (lanes - 1), laneGap = 1;");
+      line("idx slot = DIV(block, splits) * side + DIV(LOCAL_ID, lanes);");
+    } else {
+      line("idx split = DIV(block, groups), lane = DIV(LOCAL_ID, side), laneGap = side;");
+      line(
+          "idx slot = split < splits ? MOD(block, groups) * side + (LOCAL_ID & (side - 1)) : "
+          "slots;");
+    }
     byRows ? coordinates("slot", 0, layout_.outerRank)
            : coordinatesWithChunk("slot", layout_.outerRank);
     line(

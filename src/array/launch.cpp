@@ -50,14 +50,16 @@ struct Shares {
 
     // Neighbouring threads must read neighbouring memory, and each should have a few items.
     constexpr int64_t warp = 32;
-    lanes =
-        byRows ? std::max(powerOfTwoFor(items / 8), std::min(powerOfTwoFor(items), warp))
-               : std::min(powerOfTwoFor(items / 4), threads / std::min(powerOfTwoFor(slots), warp));
+    constexpr int64_t columnsSideBySide = 16;
+    lanes = byRows ? std::max(powerOfTwoFor(items / 8), std::min(powerOfTwoFor(items), warp))
+                   : std::min(powerOfTwoFor(items / 4),
+                              threads / std::min(powerOfTwoFor(slots), columnsSideBySide));
     lanes = std::clamp<int64_t>(lanes, 1, threads);
     groups = divideUp(slots, threads / lanes);
 
     const bool onHost = layout.dialect == Dialect::host;
-    const int64_t wanted = divideUp(int64_t{device.computeUnits} * (onHost ? 4 : 32), groups);
+    const int64_t blocksPerUnit = onHost ? 4 : byRows ? 32 : 16;
+    const int64_t wanted = divideUp(device.computeUnits * blocksPerUnit, groups);
     const int64_t most = items / (onHost ? hostGrain / layout.width : 8 * lanes);
     // A long run of additions into one float would lose its last places.
     const int64_t fewest = divideUp(items, 4096 * lanes);
@@ -94,6 +96,7 @@ void runReduction(Fusion& fusion, const Layout& layout, const Shares& shares, co
   call.addIndex("lanes", shares.lanes);
   call.addIndex("share", shares.share);
   call.addIndex("splits", shares.splits);
+  if (!byRows) call.addIndex("groups", shares.groups);
   call.addIndex("results", shares.results);
   call.launch(stream, launch ? shares.groups * shares.splits : 0);
 }
