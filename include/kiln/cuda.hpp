@@ -13,7 +13,7 @@ namespace kiln {
 
 namespace detail {
 
-KILN_API std::shared_ptr<ModuleState> wrapCudaModule(NativeHandle module, NativeHandle kernel);
+KILN_API std::shared_ptr<ModuleState> wrapCudaModule(NativeHandle module);
 
 struct CudaTraits : PointerTraits<CUmodule, CUfunction, CUdeviceptr> {
   static constexpr std::string_view backend = "cuda";

@@ -12,7 +12,7 @@ namespace kiln {
 
 namespace detail {
 
-KILN_API std::shared_ptr<ModuleState> wrapHostModule(NativeHandle module, NativeHandle kernel);
+KILN_API std::shared_ptr<ModuleState> wrapHostModule(NativeHandle module);
 KILN_API Kernel wrapHostFunction(const Device& device, std::string_view name,
                                  kiln_host::Entry entry,
                                  std::span<const kiln_host::Parameter> parameters);

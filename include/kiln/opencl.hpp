@@ -30,7 +30,7 @@ struct OpenClRange {
   std::span<const cl_event> events;
 };
 
-KILN_API std::shared_ptr<ModuleState> wrapOpenClModule(NativeHandle module, NativeHandle kernel);
+KILN_API std::shared_ptr<ModuleState> wrapOpenClModule(NativeHandle module);
 KILN_API void launchOpenCl(const KernelHandle& kernel, const OpenClRange& range,
                            std::span<const Argument> args);
 KILN_API Device adoptOpenCl(const Engine& engine, cl_context context, cl_device_id device);

@@ -34,6 +34,9 @@ class KILN_API Source {
     source.generate_ = [](const void* f) -> std::string { return (*static_cast<const F*>(f))(); };
     return source;
   }
+  /// A temporary would be gone before the text is wanted. Give the generator a name.
+  template <std::invocable F>
+  static Source lazy(std::string_view name, Digest identity, const F&& generate) = delete;
 
   /// The file name in compiler messages and `#include` lines.
   [[nodiscard]] constexpr std::string_view name() const noexcept { return name_; }

@@ -74,10 +74,7 @@ void Bundle::readHeader() {
   }
   const std::string fixed = read(0, fixedHeaderBytes);
   Reader start(std::string_view(fixed).substr(bundleMagic.size()));
-  if (const auto version = start.get<std::uint64_t>(); version != bundleVersion) {
-    fail(ErrorCode::damagedData, "it has format {}, and this Kiln reads format {}", version,
-         bundleVersion);
-  }
+  start.expectVersion(bundleVersion);
   id_ = start.digest();
   const std::string checked = read(fixedHeaderBytes, start.get<std::uint64_t>());
   if (Digest::of(checked) != id_) fail(ErrorCode::damagedData, "its header's checksum is wrong");

@@ -51,6 +51,12 @@ std::optional<std::string> DiskStore::distrust(const FileStatus& status) const {
 
 void DiskStore::makeFolder(const std::string& path) const {
   makeDirs(path, shared_ ? 02770 : 0700);
+  // Under a root that is not setgid, a new folder has its maker's own group.
+  if (const auto status = shared_ && path != folder_.root() ? statusOf(path) : std::nullopt;
+      status && status->st_gid != group_ && status->st_uid == user_ &&
+      lchown(path.c_str(), user_, group_) == 0) {
+    chmod(path.c_str(), 02770);
+  }
 }
 
 bool DiskStore::open() {
@@ -72,6 +78,10 @@ bool DiskStore::open() {
     if (const auto reason = distrust(*status)) {
       fail(ErrorCode::io, "{} is not safe, since {}", root, *reason);
     }
+    // Nothing is removed through a link, so nothing could be evicted.
+    if (FileStatus top{};
+        mode_ == CacheMode::on && lstat(folder_.top().c_str(), &top) == 0 && S_ISLNK(top.st_mode))
+      fail(ErrorCode::io, "{} is a symbolic link", folder_.top());
     return true;
   });
   const bool usable = opened && *opened;

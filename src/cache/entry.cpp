@@ -67,10 +67,7 @@ void Entry::checkHeader(std::string_view header, std::uint64_t size) {
   if (header.size() < headerSize) fail(ErrorCode::damagedData, "it is cut short");
   Reader in(header);
   if (in.raw(magic.size()) != magic) fail(ErrorCode::damagedData, "it is no Kiln entry");
-  if (const auto version = in.get<std::uint64_t>(); version != formatVersion) {
-    fail(ErrorCode::damagedData, "it has format {}, and this Kiln reads format {}", version,
-         formatVersion);
-  }
+  in.expectVersion(formatVersion);
   in.raw(2 * sizeof(Digest));
   if (const auto stated = in.get<std::uint64_t>(); stated != size) {
     fail(ErrorCode::damagedData, "it has {} bytes, and should have {}", size, stated);

@@ -47,7 +47,4 @@ struct Description {
   bool operator==(const Description&) const = default;
 };
 
-/// One line for each thing in `wanted` that is not as in `stored`.
-std::vector<std::string> differences(const Description& wanted, const Description& stored);
-
 }  // namespace kiln::detail

@@ -56,10 +56,7 @@ std::size_t scan(std::string_view bytes, std::uint64_t offset,
     if (in.rest().starts_with(profileMagic)) {
       if (in.rest().size() < header().size()) return done;
       in.raw(profileMagic.size());
-      if (const auto version = in.get<std::uint64_t>(); version != profileVersion) {
-        fail(ErrorCode::damagedData, "it has format {}, and this Kiln reads format {}", version,
-             profileVersion);
-      }
+      in.expectVersion(profileVersion);
       continue;
     }
     const auto require = [&](bool holds) {

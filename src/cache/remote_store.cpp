@@ -99,7 +99,7 @@ std::optional<Entry> RemoteStore::find(Digest key, const EntryFilter& accept, Se
       auto entry = remote::unseal(variant, key, secret_);
       if (!entry) {
         log_.warnOnce(
-            "remote",
+            "remote's signature",
             "KILN_REMOTE: ignoring an entry of {} that is not signed with KILN_REMOTE_SECRET",
             link_->name());
       } else if (accept(*entry)) {
@@ -113,9 +113,11 @@ std::optional<Entry> RemoteStore::find(Digest key, const EntryFilter& accept, Se
     return found;
   } catch (const Error& error) {
     if (std::exchange(seen.damaged, true)) return std::nullopt;
-    log_.warnOnce("remote", "KILN_REMOTE: the entry {} of {} is damaged and is not used: {}",
+    constexpr const char* damageTopic = "remote's damage";
+    log_.warnOnce(damageTopic, "KILN_REMOTE: the entry {} of {} is damaged and is not used: {}",
                   key.hex(), link_->name(), error.what());
-    if (++damagedInARow_ >= mostDamaged) link_->trip(Link::Use::read, "its entries are damaged");
+    if (++damagedInARow_ >= mostDamaged)
+      link_->trip(Link::Use::read, "its entries are damaged", damageTopic);
     return std::nullopt;
   }
 }

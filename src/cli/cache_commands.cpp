@@ -21,6 +21,8 @@ CacheFolder folderOf(const Config& config) {
   if (const auto status = statusOf(folder.root()); status && !S_ISDIR(status->st_mode)) {
     fail(ErrorCode::io, "KILN_CACHE_DIR names {}, which is not a folder", folder.root());
   }
+  if (access(folder.top().c_str(), R_OK | X_OK) != 0 && errno != ENOENT)
+    failErrno("read", folder.top());
   return folder;
 }
 

@@ -4,7 +4,9 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
+#include "cli/output.hpp"
 #include "support/settings.hpp"
+#include "support/text.hpp"
 
 namespace {
 
@@ -13,11 +15,6 @@ using namespace kiln::cli;
 
 constexpr int failure = 1;
 constexpr int wrongCall = 2;
-
-void complain(const std::string& message) {
-  static_cast<void>(
-      std::fputs(("kiln: " + message + (message.ends_with('\n') ? "" : "\n")).c_str(), stderr));
-}
 
 class CommandLine {
  public:
@@ -37,12 +34,24 @@ class CommandLine {
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() != 0) refuseUnknownCommand();
       return app_.exit(error) == 0 ? 0 : wrongCall;
     }
     return action_();
   }
 
  private:
+  void refuseUnknownCommand() const {
+    const CLI::App* last = &app_;
+    while (!last->get_subcommands().empty()) last = last->get_subcommands()[0];
+    std::vector<std::string> names;
+    for (const CLI::App* command : last->get_subcommands({})) names.push_back(command->get_name());
+    if (const auto words = last->remaining(); !names.empty() && !words.empty()) {
+      throw UsageError("there is no command " + detail::quoteC(words[0]) + ": the commands are " +
+                       detail::join(names, ", "));
+    }
+  }
+
   [[nodiscard]] Config config() const try {
     Config settings;
     if (!maxSize_.empty()) settings.cacheMaxSize = detail::parseSize("--max-size", maxSize_);
@@ -79,7 +88,7 @@ class CommandLine {
     addRepeated(command, "-D", build_.defines, "K[=V]", "Define a macro");
     addRepeated(command, "-I", build_.includeDirs, "DIR", "Search a folder for headers");
     addRepeated(command, "--option", build_.options, "OPTION",
-                "One argument for the compiler, as --option=-O2");
+                "One argument for the compiler, as CUDA's --option=--use_fast_math");
   }
 
   void addBuildCommands() {
@@ -184,12 +193,12 @@ class CommandLine {
 int main(int argc, char** argv) try {
   const int status = CommandLine().run(argc, argv);
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-  complain("cannot write to standard output");
+  printError("cannot write to standard output");
   return failure;
 } catch (const UsageError& error) {
-  complain(error.what());
+  printError(error.what());
   return wrongCall;
 } catch (const std::exception& error) {
-  complain(error.what());
+  printError(error.what());
   return failure;
 }

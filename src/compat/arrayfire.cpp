@@ -4,7 +4,6 @@
 #include <kiln/detail/arrayfire.hpp>
 #include <unordered_set>
 
-#include "compile/recipe.hpp"
 #include "compile/spelling.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
@@ -66,10 +65,13 @@ const Stream& sharedStream() {
 // A define's value may have spaces and minus signs, so only a known option ends one.
 bool startsOption(std::string_view rest, bool inDefine) {
   if (rest.size() < 3 || !isSpace(rest[0]) || rest[1] != '-') return false;
-  return !inDefine ||
-         std::ranges::any_of(
-             std::array{"-D", "-I", "-U", "-O", "-W", "--", "-cl-", "-std=", "-arch="},
-             [&](std::string_view start) { return rest.substr(1).starts_with(start); });
+  constexpr std::string_view starts =
+      "-D -I -U -O -W -- -cl- -std= -arch= -maxrregcount= -ftz= -fmad= -prec- -rdc= -dopt= -diag-";
+  constexpr std::string_view whole = "-g -G -w -lineinfo -use_fast_math -restrict -default-device";
+  const std::string_view word = rest.substr(1, rest.find_first_of(" \t\r\n", 1) - 1);
+  return !inDefine || std::ranges::count(split(whole, ' '), word) != 0 ||
+         std::ranges::any_of(split(starts, ' '),
+                             [&](auto start) { return word.starts_with(start); });
 }
 
 void addOptions(std::vector<Option>& options, std::string_view text) {

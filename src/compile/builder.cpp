@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "compile/dump.hpp"
+#include "compile/header_search.hpp"
 #include "compile/recipe.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -56,7 +57,7 @@ Plan Builder::planOf(std::shared_ptr<const Toolchain> toolchain, std::string tar
 Built Builder::obtain(const Plan& plan, std::span<const Digest> refused) {
   if (!dumpDir_.empty()) dumpOrWarn([&] { dumpSources(dumpDir_, plan.recipe); });
   Hasher flight;
-  flight.add(plan.localKey);
+  flight.add(plan.localKey).add(refreshes_.load());
   for (const Digest checksum : refused) flight.add(checksum);
 
   Search search{plan, refused};
@@ -64,20 +65,28 @@ Built Builder::obtain(const Plan& plan, std::span<const Digest> refused) {
   Built built;
   do {
     built = flights_.run(flight.digest(), joined, [&] {
-      Built own = lookUpOrCompile(search);
-      own.isEarly = plan.isEarly;
-      if (own.isEarly && !own.untracked.empty())
-        throw Cancelled{};  // It could not be checked later.
-      return own;
+      return plan.isEarly ? obtainEarly(search) : lookUpOrCompile(search);
     });
   } while (!caches_.stillHolds(plan, built));
   built.isEarly = plan.isEarly;
   if (joined) built.origin = Origin::memory;
-  if (built.untracked.empty()) caches_.noteUse(plan, built.entry);
+  if (built.untracked.empty()) used_.add(plan, built.entry);
   ++byOrigin_.at(static_cast<std::size_t>(built.origin));
   log_.debug("{}: {}, key {:016x}{:016x}", plan.label, nameOf(built.origin), plan.key.high,
              plan.key.low);
   return built;
+}
+
+// The program may yet write the headers, so a caller that has joined must not get a failure, nor an
+// entry that cannot be checked. Cancelled has it try for itself.
+Built Builder::obtainEarly(Search& search) try {
+  Built built = lookUpOrCompile(search);
+  if (!built.untracked.empty()) throw Cancelled{};
+  built.isEarly = true;
+  return built;
+} catch (const Error& error) {
+  log_.info("preloading: {}", error.what());
+  throw Cancelled{};
 }
 
 void Builder::record(const Plan& plan, const Entry& entry) {
@@ -90,7 +99,7 @@ Built Builder::findRecord(const Plan& plan, std::span<const Digest> refused) {
 }
 
 void Builder::useRecord(const Plan& plan, const std::shared_ptr<const Entry>& record) {
-  caches_.noteUse(plan, record, true);
+  used_.add(plan, record, true);
   if (recorder_.isOn()) recorder_.addRecord(*record);
 }
 
@@ -174,9 +183,8 @@ Built Builder::compile(const Search& search, WorkerPool::Seat& seat, RemoteStore
     explainer_.remember(plan.description);
   }
   backend::Recipe recipe = plan.recipe;
-  if (std::ranges::count(recipe.headers, portableHeader().name, &backend::File::name) == 0) {
+  if (findInMemory(recipe, portableHeader().name) == nullptr)
     recipe.headers.push_back(portableHeader());
-  }
 
   Trace::Span span(trace_, "compile", plan.label);
   const auto wallStart = std::chrono::system_clock::now();
@@ -234,6 +242,7 @@ std::string Builder::dump(const Plan& plan, const backend::Binary& binary) {
 
 void Builder::refresh() {
   caches_.forgetHeaders();
+  ++refreshes_;
   compiles_.stopIdleWorkers();
 }
 

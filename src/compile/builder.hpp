@@ -7,6 +7,7 @@
 #include "compile/compile_service.hpp"
 #include "compile/explainer.hpp"
 #include "compile/recorder.hpp"
+#include "compile/used_entries.hpp"
 #include "support/single_flight.hpp"
 #include "support/trace.hpp"
 
@@ -47,7 +48,7 @@ class Builder {
   void refresh();
 
   [[nodiscard]] Caches& caches() noexcept { return caches_; }
-
+  [[nodiscard]] UsedEntries& used() noexcept { return used_; }
   [[nodiscard]] CompileService& compiles() noexcept { return compiles_; }
   /// The counts that a Builder keeps; the others are 0.
   [[nodiscard]] Stats stats() const;
@@ -55,6 +56,7 @@ class Builder {
  private:
   Built lookUp(Search& search, bool askRemote);
   Built lookUpOrCompile(Search& search);
+  Built obtainEarly(Search& search);
   void requireCompiler(const Search& search);
   Built compile(const Search& search, WorkerPool::Seat& seat, RemoteStore::Lease lease);
   Explanation explainMiss(const Search& search);
@@ -68,9 +70,11 @@ class Builder {
   std::string dumpDir_;
   Caches caches_;
   Recorder recorder_;
-  Explainer explainer_{caches_.disk};
+  Explainer explainer_{caches_};
   CompileService compiles_;
+  UsedEntries used_{caches_, log_};
   SingleFlight<Built> flights_;
+  std::atomic<std::uint64_t> refreshes_ = 0;  // A build from before one may have read old headers.
   std::array<std::atomic<std::uint64_t>, 5> byOrigin_{};
   std::atomic<std::uint64_t> failures_ = 0;
 };

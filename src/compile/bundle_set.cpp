@@ -94,7 +94,8 @@ std::optional<Entry> BundleSet::chooseByHeaders(std::vector<Entry> entries, cons
   });
   if (entries.size() > 1) {
     std::erase_if(entries, [&](const Entry& entry) {
-      return headers.findChange(entry, plan.roots()).has_value();
+      return headers.findChange(entry, plan.roots(), HeaderTracker::Strictness::anyCompiler)
+          .has_value();
     });
     if (entries.empty())
       whyNot =

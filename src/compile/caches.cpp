@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "support/limits.hpp"
-
 namespace kiln::detail {
 namespace {
 
@@ -20,7 +18,7 @@ Built foundIn(Origin origin, Entry&& entry) {
 }  // namespace
 
 Caches::Caches(const Config& config, Log& log)
-    : bundles(config, log), disk(config, log), remote(config, log), log_(log) {}
+    : bundles(config, log), disk(config, log), remote(config, log) {}
 
 bool Caches::isCurrent(Search& search, const Entry& entry) {
   if (!isAllowed(search, entry)) return false;
@@ -79,52 +77,6 @@ void Caches::store(const Search& search, const std::shared_ptr<const Entry>& ent
   if (isShared(search.plan)) remote.store(entry, search.onRemote, std::move(lease));
   recent_.store(entry);
   disk.store(*entry);
-}
-
-void Caches::noteUse(const Plan& plan, const std::shared_ptr<const Entry>& entry, bool keep) {
-  const Lock lock(mutex_);
-  if (used_.size() >= limits::exportedEntries && !used_.contains(plan.localKey)) {
-    usedIsFull_ = true;
-  } else {
-    used_[plan.localKey] = {entry, plan.contentKey, entry->key(), entry->checksum(),
-                            keep ? entry : nullptr};
-  }
-}
-
-std::optional<Entry> Caches::findAgain(const Used& used) {
-  const EntryFilter isSame = [&](const Entry& entry) { return entry.checksum() == used.checksum; };
-  if (const auto held = used.entry.lock()) return *held;
-  const auto all = bundles.all();
-  for (const auto& bundle : *all) {
-    for (const Bundle::Slot& slot : bundle->find(used.contentKey)) {
-      if (Entry entry = bundle->entry(slot); isSame(entry)) return entry;
-    }
-  }
-  return disk.find(used.key, isSame);
-}
-
-std::string Caches::exportUsed() {
-  Lock lock(mutex_);
-  const auto all = used_;
-  const bool isFull = usedIsFull_;
-  lock.unlock();
-
-  BundleWriter writer;
-  std::size_t lost = 0;
-  for (const auto& item : all) {
-    const auto entry = attempt([&] { return findAgain(item.second); });
-    if (entry && *entry)
-      writer.add(**entry);
-    else
-      ++lost;
-  }
-  if (lost != 0)
-    log_.warn(
-        "the exported bundle lacks {} builds that are neither in memory nor in a cache any more",
-        lost);
-  if (isFull)
-    log_.warn("the exported bundle has only the first {} builds", limits::exportedEntries);
-  return writer.finish();
 }
 
 }  // namespace kiln::detail

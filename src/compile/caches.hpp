@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "cache/memory_store.hpp"
 #include "cache/remote_store.hpp"
 #include "compile/bundle_set.hpp"
@@ -38,34 +36,16 @@ class Caches {
   bool stillHolds(const Plan& plan, const Built& built);
   void forgetHeaders();
 
-  /// Remembers `entry` for exportUsed(). With `keep` it also holds it, as no module does.
-  void noteUse(const Plan& plan, const std::shared_ptr<const Entry>& entry, bool keep = false);
-  /// A bundle of the entries that were used. It warns of those that no store has any more.
-  std::string exportUsed();
-
   BundleSet bundles;
   DiskStore disk;
   RemoteStore remote;
 
  private:
-  struct Used {
-    std::weak_ptr<const Entry> entry;
-    Digest contentKey;
-    Digest key;
-    Digest checksum;
-    std::shared_ptr<const Entry> kept;
-  };
-
   bool isCurrent(Search& search, const Entry& entry);
-  std::optional<Entry> findAgain(const Used& used);
 
-  Log& log_;
   HeaderTracker headers_;
   HeaderTracker earlyHeaders_;
   MemoryStore recent_;
-  Mutex mutex_;
-  std::unordered_map<Digest, Used> used_;  // By local key.
-  bool usedIsFull_ = false;
 };
 
 }  // namespace kiln::detail

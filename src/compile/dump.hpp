@@ -3,8 +3,8 @@
 #include <kiln/backend/compiler.hpp>
 #include <string>
 
-/// What KILN_DUMP_DIR writes. Each path holds a hash of the contents, so processes can share one
-/// folder, and generated sources that share a name stay apart.
+/// What KILN_DUMP_DIR writes. The path of a source or a binary holds a hash, so processes can share
+/// one folder, and generated sources that share a name stay apart. A header has just its name.
 namespace kiln::detail {
 
 /// Renames each source to the path, relative to the dump folder, at which dumpSources puts it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cache/differences.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::detail {
@@ -24,7 +25,7 @@ void Explainer::readCache() {
   if (cacheRead_) return;
   lock.unlock();
 
-  const CacheFolder* folder = disk_.folder();
+  const CacheFolder* folder = caches_.disk.folder();
   std::vector<CacheFile> files = folder != nullptr ? folder->scan() : std::vector<CacheFile>();
   std::ranges::sort(files, {}, &CacheFile::lastUse);
   std::vector<Description> stored;
@@ -37,6 +38,18 @@ void Explainer::readCache() {
   if (!std::exchange(cacheRead_, true)) known_.insert(known_.begin(), stored.begin(), stored.end());
 }
 
+void Explainer::readBundles() {
+  const auto bundles = caches_.bundles.all();
+  const Lock lock(mutex_);
+  for (const auto& bundle : *bundles) {
+    if (!bundlesRead_.insert(bundle->id()).second) continue;
+    quietly([&] {
+      for (std::uint64_t i = 0; i < bundle->size() && i < mostKnown; ++i)
+        bundled_.push_back(bundle->entry(bundle->slot(i)).provenance().description);
+    });
+  }
+}
+
 void Explainer::remember(const Description& built) {
   const Lock lock(mutex_);
   if (known_.size() >= 2 * mostKnown) known_.erase(known_.begin(), known_.begin() + mostKnown);
@@ -45,8 +58,19 @@ void Explainer::remember(const Description& built) {
 
 Explanation Explainer::explain(const Description& wanted) {
   readCache();
+  readBundles();
   const Lock lock(mutex_);
   Explanation best;
+  for (const Description& stored : bundled_) {
+    if (stored.compiler == Description::tuningRecord || !shareASource(wanted, stored)) continue;
+    Description alike = stored;  // A bundle serves other targets and compilers than its own.
+    alike.target = wanted.target;
+    alike.compiler = wanted.compiler;
+    std::vector<std::string> reasons = differences(wanted, alike);
+    if (reasons.empty() || (best.nearest && reasons.size() > best.reasons.size())) continue;
+    reasons[0].insert(0, "a bundle has another build of it: ");
+    best = {stored.key(), std::move(reasons)};
+  }
   for (const Description& stored : known_) {
     if (stored.compiler == Description::tuningRecord || !shareASource(wanted, stored)) continue;
     std::vector<std::string> reasons = differences(wanted, stored);

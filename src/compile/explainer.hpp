@@ -1,11 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "cache/disk_store.hpp"
-#include "cache/key.hpp"
+#include "compile/caches.hpp"
 
 namespace kiln::detail {
 
@@ -15,11 +15,11 @@ struct Explanation {
   std::vector<std::string> reasons;  ///< What differs; never empty.
 };
 
-/// Finds the stored entry that is most like a missing one. It reads the cache once, when first
-/// asked, and looks only at the most recently used entries.
+/// Finds the stored entry that is most like a missing one. It reads the disk cache and each bundle
+/// once, when first asked, and looks at a limited number of entries in each.
 class Explainer {
  public:
-  explicit Explainer(DiskStore& disk) : disk_(disk) {}
+  explicit Explainer(Caches& caches) : caches_(caches) {}
 
   Explanation explain(const Description& wanted);
   /// Adds an entry that this process has built.
@@ -27,11 +27,14 @@ class Explainer {
 
  private:
   void readCache();
+  void readBundles();
 
-  DiskStore& disk_;
+  Caches& caches_;
   Mutex mutex_;
   bool cacheRead_ = false;
   std::vector<Description> known_;  // The most recently used is last.
+  std::set<Digest> bundlesRead_;
+  std::vector<Description> bundled_;
 };
 
 }  // namespace kiln::detail

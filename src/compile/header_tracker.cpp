@@ -56,14 +56,42 @@ void addNames(std::vector<Dependency>& list, const backend::FileUse& use, Digest
   if (list.size() == before) list.push_back({Base::root, 0, use.path, use.kind, hash});
 }
 
-bool isSpelledOut(const std::string& path, const backend::Recipe& recipe) {
-  const auto inFile = [&](const backend::File& file) { return contains(file.text, path); };
-  return std::ranges::any_of(recipe.options,
-                             [&](const auto& option) { return contains(option, path); }) ||
-         std::ranges::any_of(recipe.defines,
-                             [&](const auto& define) { return contains(define.value, path); }) ||
-         std::ranges::any_of(recipe.sources, inFile) || std::ranges::any_of(recipe.headers, inFile);
-}
+/// Tells whether a build names a file by its whole path, which then does not move with its folder.
+class WholePaths {
+ public:
+  WholePaths(const backend::Recipe& recipe, const backend::Output& output, IncludeRoots roots)
+      : recipe_(recipe) {
+    const auto isTheCompilers = [&](const std::string& path) {
+      return std::ranges::any_of(roots.compiler,
+                                 [&](const auto& dir) { return nameUnder(dir, path).has_value(); });
+    };
+    for (const std::string& option : recipe.options) consider(option);
+    for (const auto& define : recipe.defines) consider(define.value);
+    for (const auto* files : {&recipe.sources, &recipe.headers}) {
+      for (const backend::File& file : *files) consider(file.text);
+    }
+    for (const backend::FileUse& use : output.files) {
+      if (use.kind == Kind::read && !recipe.includeDirs.empty() && !isTheCompilers(use.path))
+        quietly([&] { consider(readFile(use.path, limits::sourceBytes)); });
+    }
+  }
+
+  [[nodiscard]] bool has(std::string_view path) const {
+    return std::ranges::any_of(texts_, [&](const auto& text) { return contains(text, path); });
+  }
+
+ private:
+  [[nodiscard]] bool mentionsAFolder(std::string_view text) const {
+    return std::ranges::any_of(recipe_.includeDirs,
+                               [&](const std::string& dir) { return contains(text, dir); });
+  }
+  void consider(const std::string& text) {
+    if (mentionsAFolder(text)) texts_.push_back(text);
+  }
+
+  const backend::Recipe& recipe_;
+  std::vector<std::string> texts_;
+};
 
 }  // namespace
 
@@ -108,7 +136,7 @@ HeaderTracker::Verdict HeaderTracker::judge(const Entry& entry, IncludeRoots roo
   const std::vector<Dependency> files = entry.dependencies();
   for (const Dependency& file : files) {
     const bool isProgram = file.kind == Kind::program;
-    if (isProgram && lenient) continue;
+    if (isProgram && strictness != Strictness::exact) continue;
     const std::string path = resolve(file, roots);
     const auto now = attempt([&] { return recall(path, isProgram); });
     if (!now) return now.status().message();
@@ -162,6 +190,7 @@ std::vector<Dependency> HeaderTracker::record(const backend::Recipe& recipe,
 
   std::vector<Dependency> list;
   EditDetector edits(start);
+  const WholePaths wholePaths(recipe, output, roots);
   for (const backend::FileUse& use : output.files) {
     const bool isProgram = use.kind == Kind::program;
     const auto now = attempt([&] { return look(use.path, isProgram); });
@@ -171,7 +200,7 @@ std::vector<Dependency> HeaderTracker::record(const backend::Recipe& recipe,
       return {};
     }
     addNames(list, use, now->value_or(Digest{}), roots);
-    if (list.back().base == Base::includeDir && isSpelledOut(use.path, recipe)) {
+    if (list.back().base == Base::includeDir && wholePaths.has(use.path)) {
       list.push_back({Base::root, 0, use.path, use.kind, list.back().hash});
     }
 

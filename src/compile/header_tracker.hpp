@@ -26,7 +26,8 @@ class HeaderTracker {
  public:
   enum class Strictness {
     exact,           ///< Every file must be as it was.
-    missingAllowed,  ///< A file may be gone, and the compiler may be another: for bundles.
+    anyCompiler,     ///< The compiler may be another: to choose among a bundle's builds.
+    missingAllowed,  ///< A file may also be gone: for bundles.
   };
 
   /// Says which file differs, or nothing if `entry` is current.

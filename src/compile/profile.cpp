@@ -69,9 +69,16 @@ void Profile::addBuild(profile::Build build) {
   write(id, build.recipe);
   const auto [place, isNew] = places_.emplace(Digest::of(id.bytes()), builds_.size());
   if (isNew) builds_.push_back({{std::move(build.recipe), {}}, {}});
+  frames_.resize(builds_.size());
   Build& known = builds_[place->second];
+  auto& frames = frames_[place->second];
+  std::erase_if(frames, [&](const auto& frame) { return frame.first == target; });
+  frames.emplace_back(target, std::move(build.files));
   // Each target may read headers of its own. Where a header was edited, the later text counts.
-  for (const auto& [path, hash] : build.files) known.files[path] = hash;
+  known.files.clear();
+  for (const auto& frame : frames) {
+    for (const auto& [path, hash] : frame.second) known.files[path] = hash;
+  }
   if (std::ranges::count(known.targets, target) == 0) known.targets.push_back(target);
 }
 

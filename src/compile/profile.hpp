@@ -45,6 +45,8 @@ class Profile {
   std::unordered_map<std::string, std::string_view> texts_;
   std::vector<Build> builds_;
   std::unordered_map<Digest, std::size_t> places_;
+  // For each build, each target with the files of its last frame, oldest first.
+  std::vector<std::vector<std::pair<std::string, decltype(Build::files)>>> frames_;
   std::map<Digest, Entry> records_;
   mutable std::mutex mutex_;
   mutable std::map<Digest, std::unique_ptr<TempDir>> copies_;

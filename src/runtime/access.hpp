@@ -31,6 +31,9 @@ struct EventState {
   }
 };
 
+/// The state of `event`. Throws unless `queue` can record it and wait for it.
+EventState& eventOn(Queue& queue, const Event& event);
+
 /// The runtime's way into the public handles.
 struct Access {
   [[noreturn]] static void refuseEmpty(std::string_view type);

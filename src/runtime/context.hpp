@@ -53,7 +53,7 @@ class Context : public std::enable_shared_from_this<Context> {
   const std::unique_ptr<backend::Device> device;
   const DeviceInfo info;
   const backend::Device::Addressing addressing;
-  RawLaunches rawLaunches;
+  RawUses rawUses;
   QueueSet queues{*this};
   MemoryPool pool{*this};
 

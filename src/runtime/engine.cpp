@@ -97,7 +97,7 @@ void Engine::addBundle(StaticBytes bytes) const {
 }
 
 std::vector<std::byte> Engine::exportBundle() const {
-  const std::string bundle = cachesOf(*this).exportUsed();
+  const std::string bundle = Access::state(*this, "Engine").services->builder.used().toBundle();
   const auto bytes = std::as_bytes(std::span(bundle));
   return {bytes.begin(), bytes.end()};
 }

@@ -72,8 +72,9 @@ std::shared_ptr<backend::Backend> EngineState::findBackend(std::string_view name
     names.push_back(backend->name());
     if (toLower(names.back()) == toLower(name)) return backend;
   }
-  fail(ErrorCode::notFound, "there is no device {}: the backends are {}",
-       quoteC(abbreviate(request)), join(names, ", "));
+  fail(ErrorCode::notFound, "there is no device {}: the backends are {}{}",
+       quoteC(abbreviate(request)), join(names, ", "),
+       request.starts_with("sm_") ? ", and a target starts with one, as in cuda:sm_90" : "");
 }
 
 std::shared_ptr<DeviceState> EngineState::device(std::string_view id) {

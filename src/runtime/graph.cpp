@@ -1,4 +1,5 @@
 #include "runtime/access.hpp"
+#include "runtime/copies.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/usage.hpp"
 #include "support/fail.hpp"

@@ -1,4 +1,5 @@
 #include "runtime/access.hpp"
+#include "runtime/copies.hpp"
 #include "runtime/usage.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -48,7 +49,7 @@ KernelHandle::KernelHandle(NativeHandle module, NativeHandle kernel, WrapModule 
     fail(ErrorCode::invalidArgument,
          "Kiln did not load this module: wrap it in its backend's own Kernel, which converts");
   }
-  if (!state) state = wrap(module, kernel);
+  if (!state) state = wrap(module);
   FunctionState* function = kernel != nullptr ? &state->functionByHandle(kernel) : nullptr;
   *this = makeHandle(std::move(state), function);
 }

@@ -12,6 +12,14 @@ std::string nameArgument(const FunctionState& function, std::size_t index) {
   return fmt::format("argument {} of the kernel {}", index + 1, abbreviate(function.name));
 }
 
+bool mayHoldAnAddress(const FunctionState& function, std::size_t index, const Argument& arg) {
+  if (arg.kind != Argument::Kind::value) return arg.memory.handle != nullptr;
+  if (arg.scalar == Scalar::unknown) return arg.memory.bytes >= sizeof(void*);  // A struct.
+  return arg.scalar == Scalar::uint64 &&
+         (!function.signature ||
+          (*function.signature)[index].kind != backend::Parameter::Kind::value);
+}
+
 [[gnu::cold]] void recordLaunch(ModuleState& module, Queue& queue, std::span<const Argument> args) {
   queue.recording->requireOpen();
   queue.recording->modules.insert(module.shared_from_this());
@@ -27,22 +35,23 @@ void prepareLaunch(ModuleState& module, const FunctionState& function, Queue& qu
     context.requireSame(queue.context,
                         "the stream given to the kernel " + abbreviate(function.name));
   }
+  bool isRaw = false;
   for (std::size_t i = 0; i < args.size(); ++i) {
     if (Allocation* allocation = args[i].memory.allocation) {
       if (allocation->context.get() != &context) {
         context.requireSame(*allocation->context, nameArgument(function, i));
       }
       allocation->useOn(queue);
+      isRaw = isRaw || allocation->isAdopted;
     } else if (args[i].kind == Argument::Kind::address &&
                context.addressing == backend::Device::Addressing::handles) {
       fail(ErrorCode::invalidArgument, "{} is a raw pointer, but {} takes only buffers",
            nameArgument(function, i), context.info.backend);
-    } else if (args[i].memory.handle != nullptr ||
-               (args[i].scalar == Scalar::uint64 && function.signature &&
-                (*function.signature)[i].kind == backend::Parameter::Kind::pointer)) {
-      context.rawLaunches.add(queue.bit);
+    } else {
+      isRaw = isRaw || mayHoldAnAddress(function, i, args[i]);
     }
   }
+  if (isRaw) context.rawUses.add(queue.bit);
   if (queue.recording) return recordLaunch(module, queue, args);
   module.beforeLaunch(queue);
 }
@@ -52,11 +61,11 @@ void failLaunch(const FunctionState& function, const Error& error) {
 }
 
 void KernelHandle::checkSignature(std::span<const Argument> args) const {
-  checkArguments(Access::module(*this).context(), Access::function(*this), args);
+  checkTypes(Access::module(*this).context(), Access::function(*this), args);
 }
 
 void KernelHandle::launch(const EnqueueArgs& where, std::span<const Argument> args) const {
-  checkSignature(args);
+  checkArguments(Access::module(*this).context(), Access::function(*this), args);
   launchTyped(where, args);
 }
 
@@ -67,12 +76,7 @@ void KernelHandle::launchTyped(const EnqueueArgs& where, std::span<const Argumen
   checkShape(module.context(), function, where);
   module.context().call([&] {
     prepareLaunch(module, function, queue, args);
-    for (const Event& event : where.waitFor) {
-      EventState& state = Access::state(event, "Event");
-      queue.refuseInGraph("waiting for an event");
-      queue.context.requireSame(*state.context, "the event");
-      queue.waitFor(state.get());
-    }
+    for (const Event& event : where.waitFor) queue.waitFor(eventOn(queue, event).get());
     if (where.grid.x == 0 || where.grid.y == 0 || where.grid.z == 0) return;
     try {
       queue.stream->launch(*function.function, where, args);

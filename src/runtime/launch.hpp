@@ -10,6 +10,9 @@ namespace kiln::detail {
 /// suit the signature of `function`.
 void checkArguments(const Context& context, const FunctionState& function,
                     std::span<const Argument> args);
+/// The same for any later values of these types, so an integer does not pass for an address.
+void checkTypes(const Context& context, const FunctionState& function,
+                std::span<const Argument> args);
 
 /// Throws unless the device can launch `function` with `shape`.
 void checkShape(const Context& context, const FunctionState& function, const LaunchShape& shape);

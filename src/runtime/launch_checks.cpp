@@ -126,6 +126,16 @@ void checkArguments(const Context& context, const FunctionState& function,
   }
 }
 
+void checkTypes(const Context& context, const FunctionState& function,
+                std::span<const Argument> args) {
+  checkArguments(context, function, args);
+  for (std::size_t i = 0; function.signature && i < args.size(); ++i) {
+    const Parameter& wanted = (*function.signature)[i];
+    if (wanted.kind == Parameter::Kind::pointer && args[i].kind == Argument::Kind::value)
+      refuseArgument(function, i, wanted, args[i]);
+  }
+}
+
 void checkShape(const Context& context, const FunctionState& function, const LaunchShape& shape) {
   const DeviceInfo& device = context.info;
   const Dim3 block = shape.block;

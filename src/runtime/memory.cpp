@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "runtime/access.hpp"
+#include "runtime/copies.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/usage.hpp"
 #include "support/fail.hpp"
@@ -99,11 +100,18 @@ Buffer Device::adoptBytes(NativeHandle memory, std::size_t count, std::size_t el
   auto allocation = std::make_shared<Allocation>(context);
   allocation->owner = allocation;
   allocation->users.add(allQueues);  // The caller's own work on it may be on any of them.
-  allocation->memory = context->call([&] { return context->device->adoptMemory(memory, bytes); });
-  if (ownership == Ownership::borrow) {
-    allocation->memory->release();
-    allocation->memory.reset();
-  }
+  allocation->isAdopted = true;
+  context->call([&] {
+    auto adopted = context->device->adoptMemory(memory, bytes);
+    if (ownership != Ownership::borrow) return allocation->memory.swap(adopted);
+    try {
+      adopted->release();
+    } catch (...) {
+      // NOLINTNEXTLINE(bugprone-unused-return-value): destroying it would free the caller's memory.
+      static_cast<void>(adopted.release());
+      throw;
+    }
+  });
   return Access::buffer(state_, std::move(allocation), memory, bytes);
 }
 

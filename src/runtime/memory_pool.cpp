@@ -24,12 +24,21 @@ Allocation::~Allocation() {
   if (memory) context->pool.retire(*this);
 }
 
-void Allocation::firstUseOn(Queue& queue) {
+void Allocation::catchUp(Queue& queue) {
   Lock lock(mutex);
   const auto last = transfer;
   lock.unlock();
   queue.follow(last);
   users.add(queue.bit);
+  lock.lock();
+  if (transfer == last) inStep |= queue.bit & ~sharedQueueBit;
+}
+
+void Allocation::noteTransfer(const Queue& carrier, std::shared_ptr<backend::Event> end) {
+  users.add(carrier.bit);
+  const Lock lock(mutex);
+  transfer.swap(end);
+  inStep = carrier.bit & ~sharedQueueBit;
 }
 
 std::size_t MemoryPool::keepLimit() const {
@@ -47,7 +56,7 @@ void MemoryPool::add(Retired item) noexcept {
 void MemoryPool::retire(Allocation& allocation) noexcept {
   const bool oneQueue =
       allocation.users.mask() == allocation.orderedBit &&
-      context_.rawLaunches.besides(allocation.orderedBit) == allocation.rawLaunchesBefore &&
+      context_.rawUses.besides(allocation.orderedBit) == allocation.rawUsesBefore &&
       allocation.orderedBit != sharedQueueBit;
   add({std::move(allocation.memory), allocation.capacity, oneQueue ? allocation.orderedOn : 0,
        nullptr, 0, nullptr});
@@ -154,8 +163,9 @@ std::shared_ptr<Allocation> MemoryPool::allocate(std::size_t bytes, const Queue*
   if (ordered != nullptr) {
     allocation->orderedOn = ordered->id;
     allocation->orderedBit = ordered->bit;
-    allocation->rawLaunchesBefore = context_.rawLaunches.besides(ordered->bit);
+    allocation->rawUsesBefore = context_.rawUses.besides(ordered->bit);
     allocation->users.add(ordered->bit);
+    allocation->inStep.store(ordered->bit & ~sharedQueueBit, std::memory_order_relaxed);
   }
 
   allocation->memory = takeKept(allocation->capacity, ordered);

@@ -15,21 +15,25 @@ struct Allocation {
   Allocation& operator=(const Allocation&) = delete;
   ~Allocation();
 
-  /// Call before queuing work that uses it. A queue's first use follows the last `transfer`.
+  /// Call before queuing work that uses it. That work then follows the last transfer.
   void useOn(Queue& queue) {
-    if ((users.mask() & queue.bit) != queue.bit) firstUseOn(queue);
+    if ((inStep.load(std::memory_order_acquire) & queue.bit) != queue.bit) catchUp(queue);
   }
-  void firstUseOn(Queue& queue);
+  void catchUp(Queue& queue);
+  /// Notes an upload of a kernel that reads or writes it, on a queue that the caller did not
+  /// choose.
+  void noteTransfer(const Queue& carrier, std::shared_ptr<backend::Event> end);
 
   std::shared_ptr<Context> context;
   std::unique_ptr<backend::Memory> memory;  ///< Null if the memory is not Kiln's to free.
   std::size_t capacity = 0;                 ///< 0 if the memory is not for reuse.
   std::uint64_t orderedOn = 0;              ///< The id of the queue that allocated it, if one did.
   QueueMask orderedBit = 0;
-  std::uint64_t rawLaunchesBefore = 0;  ///< On the other queues, when it was allocated.
+  std::uint64_t rawUsesBefore = 0;  ///< On the other queues, when it was allocated.
   QueueUsers users;
+  std::atomic<QueueMask> inStep = 0;  ///< The users that have followed `transfer`.
+  bool isAdopted = false;             ///< It may then be part of another array.
   Mutex mutex;
-  /// The last upload of a kernel that read or wrote it, on a queue that the caller did not choose.
   std::shared_ptr<backend::Event> transfer;
   std::weak_ptr<const void> owner;  ///< What a graph holds to keep the memory alive.
 };
@@ -48,7 +52,8 @@ class MemoryPool {
   /// Destroys `object` once the work queued so far has finished.
   void retire(std::shared_ptr<void> object) noexcept;
 
-  /// Frees, or makes ready for reuse, what no queued work needs any more. Never waits.
+  /// Frees, or makes ready for reuse, what no queued work needs any more. It waits only on a
+  /// backend with no events.
   void collect();
   /// Waits for all queues, and frees all that was dropped.
   void releaseAll();

@@ -49,10 +49,7 @@ std::shared_ptr<Queue> ModuleState::inOrder(const DevPtr& to, const DevPtr& from
     lastUpload_ = carrier->stream->record(false);
     if (!lastUpload_) carrier->finish();
     for (const DevPtr& end : {to, from}) {
-      if (end.allocation == nullptr) continue;
-      end.allocation->users.add(carrier->bit);
-      const Lock endLock(end.allocation->mutex);
-      end.allocation->transfer = lastUpload_;
+      if (end.allocation != nullptr) end.allocation->noteTransfer(*carrier, lastUpload_);
     }
     sawUpload_.store(carrier->bit & ~sharedQueueBit, std::memory_order_release);
     // What these streams do to either end next must not overtake the transfer.

@@ -75,7 +75,7 @@ std::shared_ptr<ModuleState> ModuleState::load(std::shared_ptr<Context> context,
   auto module = context->call([&] { return context->device->load(source.binary, dumpedAt); });
   if (source.driverCache) module->useCache(source.driverCache);
   if (source.built.entry) std::string().swap(source.binary.code);
-  // Taking new pages is most of what a hit costs. An export finds these entries where they are.
+  // Holding the code takes new pages, which is most of what a hit costs. An export reads it again.
   if (!needsCopies(*module, source) &&
       (source.built.origin == Origin::disk || source.built.origin == Origin::bundle))
     source.built.entry = std::make_shared<const Entry>(source.built.entry->withoutCode());
@@ -181,6 +181,7 @@ std::shared_ptr<ModuleState> ModuleState::copyFor(const std::shared_ptr<Queue>& 
       return context().device->load(
           source_->built.entry ? source_->built.entry->binary() : source_->binary, {});
     }));
+    if (source_->driverCache) code->module->useCache(source_->driverCache);
   }
   const auto copy = make(memory_.context, std::move(code), source_);
   copy->original_ = weak_from_this();

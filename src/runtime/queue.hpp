@@ -31,8 +31,8 @@ class QueueUsers {
   std::atomic<QueueMask> mask_ = 0;
 };
 
-/// Counts the launches with a native pointer or buffer, which may be that of any array.
-class RawLaunches {
+/// Counts the launches and copies with a native pointer or buffer, which may be that of any array.
+class RawUses {
  public:
   void add(QueueMask bit) noexcept {
     ++total_;

@@ -14,12 +14,6 @@ bool isOver(const backend::Event& event) {
   return done;
 }
 
-std::shared_ptr<backend::Event> mark(backend::Stream& stream) {
-  auto event = stream.record(false);
-  if (!event) stream.sync();
-  return event;
-}
-
 }  // namespace
 
 bool Fence::isDone() const {
@@ -85,7 +79,9 @@ void QueueSet::close(const Queue& queue) noexcept {
   std::shared_ptr<backend::Event> last;
   if (context_.canCleanUp()) {
     quietly([&] {
-      if (!queue.stream->isCapturing()) last = mark(*queue.stream);
+      if (queue.stream->isCapturing()) return;
+      last = queue.stream->record(false);
+      if (!last) queue.stream->sync();
     });
   }
   const Lock lock(mutex_);
@@ -122,8 +118,12 @@ Fence QueueSet::fence(QueueMask mask, const Queue* except) {
     context_.call([&] {
       if (slot.stream && slot.stream->isCapturing()) {
         fence.complete = false;
-      } else if (auto event = slot.stream ? mark(*slot.stream) : slot.last) {
+      } else if (auto event = slot.stream ? slot.stream->record(false) : slot.last) {
         fence.events.push_back(std::move(event));
+      } else if (const auto queue = slot.queue.lock()) {
+        quietly([&] { queue->finish(); });  // It keeps the failure for its own caller.
+      } else {
+        quietly([&] { slot.stream->sync(); });
       }
     });
   }

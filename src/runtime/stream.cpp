@@ -1,4 +1,5 @@
 #include "runtime/access.hpp"
+#include "runtime/copies.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/usage.hpp"
 #include "support/fail.hpp"
@@ -19,18 +20,23 @@ void copyWithHost(Queue& queue, HostBytes host, const DevPtr& device, const F& c
   if (host.pinned == nullptr) queue.finish();
 }
 
-EventState& eventOn(Queue& queue, const Event& event) {
+}  // namespace
+
+EventState& detail::eventOn(Queue& queue, const Event& event) {
   EventState& state = Access::state(event, "Event");
   queue.refuseInGraph("an event");
   queue.context.requireSame(*state.context, "the event");
   return state;
 }
 
-}  // namespace
-
 StreamState::~StreamState() {
-  if (owner && queue->context.canCleanUp())
-    quietly([&] { static_cast<void>(queue->takeStatus()); });
+  if (!owner || !queue->context.canCleanUp()) return;
+  quietly([&] {
+    if (const Status status = queue->takeStatus(); !status && queue->context.device->isAlive()) {
+      device->services->log.error("a stream of {} was destroyed with an error that nobody took: {}",
+                                  queue->context.info.id, status.message());
+    }
+  });
 }
 
 Stream Device::createStream() const {

@@ -167,6 +167,11 @@ class Tuner {
   }
 
   std::size_t measureAndStore(const Plan& plan) {
+    if (tuning_.outputs.empty() && tuning_.updated.empty()) {
+      fail(ErrorCode::invalidArgument,
+           "the tuning of {} lists no buffer: put those that it writes in `outputs` or `updated`",
+           request_.name);
+    }
     Services& services = *device_->services;
     const Trace::Span span(services.trace, "tune", plan.label);
     std::vector<Trial> trials = buildAll();

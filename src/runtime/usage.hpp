@@ -1,9 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <set>
-#include <vector>
 
 #include "runtime/context.hpp"
 #include "runtime/module_state.hpp"
@@ -44,11 +42,5 @@ Queue*& recordingQueue() noexcept;
 /// Notes that work on `queue` uses `memory`. Throws, naming `what`, if that is another device's.
 void noteUse(Queue& queue, const DevPtr& memory, std::string_view what);
 void noteUse(Queue& queue, PinnedBlock& memory);
-
-/// Throws unless the two ends of a copy have the same length and do not overlap.
-void checkCopy(const DevPtr& from, const DevPtr& to, std::size_t elementSize);
-
-/// Queues repeating `pattern` over `to`, whatever lengths of pattern the backend takes.
-void fill(backend::Stream& stream, const DevPtr& to, std::span<const std::byte> pattern);
 
 }  // namespace kiln::detail

@@ -34,6 +34,10 @@ class Log {
   void warn(fmt::format_string<Args...> format, Args&&... args) {
     write(LogLevel::warn, format, fmt::make_format_args(args...));
   }
+  template <class... Args>
+  void error(fmt::format_string<Args...> format, Args&&... args) {
+    write(LogLevel::error, format, fmt::make_format_args(args...));
+  }
   /// Warns the first time for each `topic`, and speaks at the debug level after that.
   template <class... Args>
   void warnOnce(const std::string& topic, fmt::format_string<Args...> format, Args&&... args) {

@@ -36,6 +36,18 @@ struct SpawnSetup {
   }
 };
 
+// Waits until `fd` has something to read or is closed. False if `deadline` came first.
+bool waitReadable(const Fd& fd, Deadline deadline) {
+  for (;;) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    pollfd request{fd.get(), POLLIN, 0};
+    const int ready = poll(&request, 1, static_cast<int>(std::clamp(left.count(), 0L, 60'000L)));
+    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
+    if (ready == 0 && left.count() <= 0) return false;
+  }
+}
+
 }  // namespace
 
 Process::Process(const Command& command, const Fd& output, const Fd& channel)
@@ -99,17 +111,6 @@ std::optional<std::string> Process::wait() {
   if (WIFSIGNALED(status)) return fmt::format("signal {}", WTERMSIG(status));
   if (WEXITSTATUS(status) != 0) return fmt::format("exit status {}", WEXITSTATUS(status));
   return std::nullopt;
-}
-
-bool waitReadable(const Fd& fd, Deadline deadline) {
-  for (;;) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    pollfd request{fd.get(), POLLIN, 0};
-    const int ready = poll(&request, 1, static_cast<int>(std::clamp(left.count(), 0L, 60'000L)));
-    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
-    if (ready == 0 && left.count() <= 0) return false;
-  }
 }
 
 Finished run(const Command& command, Deadline deadline) {

@@ -57,7 +57,4 @@ struct Finished {
 /// Runs `command` until it ends or `deadline` passes.
 Finished run(const Command& command, Deadline deadline);
 
-/// Waits until `fd` has something to read or is closed. False if `deadline` came first.
-bool waitReadable(const Fd& fd, Deadline deadline);
-
 }  // namespace kiln::detail

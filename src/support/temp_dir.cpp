@@ -12,7 +12,7 @@
 
 namespace kiln::detail {
 
-TempDir::TempDir(const std::string& parent) : generation_(forkGeneration()) { makeUnique(parent); }
+TempDir::TempDir() : generation_(forkGeneration()) { makeUnique(); }
 
 TempDir::TempDir(Digest name) : path_("/tmp/kiln-" + name.hex()), generation_(forkGeneration()) {
   mkdir(path_.c_str(), 0700);
@@ -21,13 +21,13 @@ TempDir::TempDir(Digest name) : path_("/tmp/kiln-" + name.hex()), generation_(fo
   if (!lock_ || flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 || fstat(lock_.get(), &status) != 0 ||
       status.st_uid != geteuid() || (status.st_mode & 077U) != 0 || status.st_nlink == 0) {
     lock_ = {};
-    makeUnique({});
+    makeUnique();
   }
   for (const std::string& leftOver : listDir(path_)) removeTree(path_ + '/' + leftOver);
 }
 
-void TempDir::makeUnique(const std::string& parent) {
-  for (const std::string& candidate : {parent, environment("TMPDIR"), std::string("/tmp"),
+void TempDir::makeUnique() {
+  for (const std::string& candidate : {environment("TMPDIR"), std::string("/tmp"),
                                        std::string("/var/tmp"), std::string("/dev/shm")}) {
     if (candidate.empty()) continue;
     path_ = absolutePath(candidate) + "/kiln-XXXXXX";

@@ -10,8 +10,8 @@ namespace kiln::detail {
 /// A private temporary folder, removed with its contents.
 class TempDir {
  public:
-  /// Makes it in `parent`, or else in the first of the system's temporary folders that works.
-  explicit TempDir(const std::string& parent = {});
+  /// Makes it in the first of the system's temporary folders that works.
+  TempDir();
   /// Makes the folder that `name` stands for in /tmp, or if that is in use, any other.
   explicit TempDir(Digest name);
   TempDir(const TempDir&) = delete;
@@ -21,7 +21,7 @@ class TempDir {
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
  private:
-  void makeUnique(const std::string& parent);
+  void makeUnique();
 
   std::string path_;
   unsigned generation_;

@@ -34,6 +34,11 @@ Writer& Writer::length(std::size_t count) {
 
 void Reader::damaged() { fail(ErrorCode::damagedData, "its fields do not add up"); }
 
+void Reader::expectVersion(std::uint64_t known) {
+  if (const auto version = get<std::uint64_t>(); version != known)
+    fail(ErrorCode::damagedData, "it has format {}, and this Kiln reads format {}", version, known);
+}
+
 std::uint32_t Reader::listLength() {
   const auto count = get<std::uint32_t>();
   if (count > rest_.size() || count > maxListLength) damaged();

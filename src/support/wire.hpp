@@ -82,6 +82,8 @@ class Reader {
   }
 
   [[nodiscard]] std::string_view rest() const { return rest_; }
+  /// Reads a format's version, and throws unless it is `known`.
+  void expectVersion(std::uint64_t known);
   void expectEnd() const {
     if (!rest_.empty()) damaged();
   }

@@ -5,6 +5,12 @@
 
 #include "support/fixture.hpp"
 
+struct OwnShort {};
+template <>
+struct kiln::TypeName<OwnShort> {
+  static constexpr std::string_view value = "short";
+};
+
 namespace test {
 namespace {
 
@@ -36,6 +42,56 @@ TEST_F(Host, HasItsOwnKernelType) {
   stream.sync();
   EXPECT_EQ(y, 10);
   EXPECT_EQ(dlsym(kernel.getModuleHandle(), "gain"), kernel.getDevPtr("gain"));
+}
+
+TEST_F(Host, AFunctionThatIsNoKernelLeavesTheOthersInOneModule) {
+  const kiln::Program program = device.getProgram(kiln::Source{"two.cpp", R"(
+    int step(int x) { return x + 1; }
+    void step(float* x) { ++*x; }
+    void a(int* y) { *y = step(1); }
+    void b(int* y) { *y = step(2); })"});
+  EXPECT_EQ(program.getKernel("a").getModuleHandle(), program.getKernel("b").getModuleHandle());
+}
+
+TEST_F(Host, MemoryThatAnotherStreamReachesByAddressIsNotReusedAtOnce) {
+  struct Param {
+    int* data;
+  };
+  const kiln::Kernel write = device.getKernel(
+      "k",
+      kiln::Source{"param.cpp", "struct Param { int* data; }; void k(Param p) { *p.data = 1; }"});
+  kiln::Stream other = device.createStream();
+  const std::array<std::function<void(int*)>, 3> uses{
+      [&](int* data) {
+        write({other, 1, 1}, Param{data});
+      },
+      [&](int* data) { other.fill(device.adopt<int>(data, 1).span(), 1); },
+      [&](int* data) { other.fill(kiln::DeviceSpan<int>(kiln::DevPtr{data}, 1), 1); }};
+  for (const auto& use : uses) {
+    auto array = stream.allocate<int>(1);
+    int* const data = array.data();
+    Gate gate(other);
+    use(data);
+    array = {};
+    EXPECT_NE(stream.allocate<int>(1).data(), data);
+    gate.open();
+    other.sync();
+  }
+}
+
+TEST_F(Host, AnErrorThatNobodyTookIsLogged) {
+  kiln::Engine(config).device("host").createStream().addCallback(
+      [](const kiln::Status&) { throw std::runtime_error("unseen"); });
+  EXPECT_THAT(logged(kiln::LogLevel::error), ElementsAre(HasSubstr("unseen")));
+}
+
+TEST_F(Host, ATypeIsSpelledAsItsTypeNameSays) {
+  int y = 0;
+  device.getKernel(
+      "k", kiln::Source{"size.cpp", "template <class T> void k(int* y) { *y = sizeof(T); }"},
+      kiln::templateArgs(kiln::type<OwnShort>))({stream, 1, 1}, &y);
+  stream.sync();
+  EXPECT_EQ(y, 2);
 }
 
 TEST_F(Host, RunsAPlainFunctionAsAnAlternative) {

@@ -180,6 +180,53 @@ TEST_F(UserBackend, EvictsTheLeastRecentlyUsedEntriesFromDisk) {
   EXPECT_EQ(adder(makeEngine().device("abacus"), 1).buildInfo().origin, kiln::Origin::compiled);
 }
 
+/// It adopts memory but cannot let go of it, has no events, and reports a stream's failure once.
+struct ClumsyAbacus : Abacus {
+  static inline int freed = 0;
+  struct Memory : backend::Memory {
+    ~Memory() override { ++freed; }
+  };
+  struct Stream : AbacusStream {
+    void sync() override {
+      if (std::exchange(failed, false))
+        throw kiln::Error(ErrorCode::deviceFailure, "a bead fell off");
+    }
+    void launch(backend::Function&, const kiln::LaunchShape&,
+                std::span<const kiln::Argument>) override {
+      failed = true;
+    }
+    bool failed = false;
+  };
+  struct Device : AbacusDevice {
+    std::unique_ptr<backend::Memory> adoptMemory(kiln::NativeHandle, std::size_t) override {
+      auto memory = std::make_unique<Memory>();
+      adopted = memory.get();
+      return memory;
+    }
+    std::unique_ptr<backend::Stream> createStream() override { return std::make_unique<Stream>(); }
+    static inline const void* adopted = nullptr;  // So that one that is kept is no leak.
+  };
+  [[nodiscard]] std::unique_ptr<backend::Device> open(std::size_t) const override {
+    return std::make_unique<Device>();
+  }
+};
+
+TEST_F(UserBackend, ThatLacksMuchLosesNeitherBorrowedMemoryNorAnError) {
+  kiln::Engine engine(config);
+  engine.addBackend(std::make_shared<ClumsyAbacus>());
+  const kiln::Device device = engine.device("abacus");
+  int own = 0;
+  static_cast<void>(device.adopt<int>(&own, 1, kiln::Ownership::take));
+  EXPECT_FAILS(notSupported, ("releasing memory is not supported on abacus"),
+               device.adopt<int>(&own, 1));
+
+  kiln::Stream failing = device.createStream();
+  added(failing, adder(device, 1));
+  device.releaseUnusedMemory();
+  EXPECT_EQ(ClumsyAbacus::freed, 1);
+  EXPECT_FAILS(deviceFailure, ("a bead fell off"), failing.sync());
+}
+
 TEST(KernelInterface, TakesTheCallersOwnTypes) {
   struct Call {
     int operator()(int (*function)(int), int base, int argument) {

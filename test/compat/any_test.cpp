@@ -36,6 +36,17 @@ TEST(ArrayFire, EachThreadHasItsOwnActiveStream) {
   });
 }
 
+TEST(ArrayFire, AnOptionAfterADefineIsNoPartOfItsValue) {
+  const std::string text = "void k(int* y) { *y = VALUE; }";
+  kiln::Stream stream = sharedEngine().device("host").createStream();
+  common::setActiveStream(stream);
+  auto y = stream.allocate<int>(1);
+  common::getKernel("k", {{text.c_str(), text.size(), 0}}, {}, {{" -D VALUE=5 -1 -w"}})(
+      common::EnqueueArgs(1, 1), y);
+  stream.sync();
+  EXPECT_EQ(y[0], 4);
+}
+
 using ArrayFireSettings = CacheTest;
 
 TEST_F(ArrayFireSettings, ItsVariablesNameTheCacheAndTheTrace) {

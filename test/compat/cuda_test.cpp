@@ -74,7 +74,8 @@ TEST_F(ArrayFireOnCuda, AWrapperRunsUnchanged) {
   using namespace library;
   common::addHeader("Param.hpp", param_hpp);
   common::setPreamble(preamble, {" -D EXTRA=2"});
-  common::setActiveStream(stream);  // a kiln::Stream: see "Your own context" in docs/runtime.md
+  common::setActiveStream(
+      stream);  // a kiln::Stream: see "Inside your own context" in docs/runtime.md
 
   const std::vector<float> values = randomValues<float>(100);
   auto in = toDevice(values);

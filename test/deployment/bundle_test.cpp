@@ -2,6 +2,10 @@
 #include "golden/binaries_v1.hpp"
 
 namespace test {
+
+std::string firstTwin();
+std::string secondTwin();
+
 namespace {
 
 using kiln::Origin;
@@ -127,6 +131,18 @@ TEST_F(Bundles, NeverServeAnotherSourceOptionOrTarget) {
                withBundle().device("echo").getKernel("k", numbered(0)));
 }
 
+TEST_F(Bundles, AndKernelsOfOneNameInTwoStaticLibrariesStayApart) {
+  EXPECT_EQ(firstTwin(), "// The first library's.\n// The first library's.\n");
+  EXPECT_EQ(secondTwin(), "// The second library's.\n// The second library's.\n");
+}
+
+TEST_F(Bundles, AMissSaysHowTheBundledBuildDiffers) {
+  bundleEchoes(1, {"echo:gpu3"});
+  config.compile = false;
+  EXPECT_FAILS(notCached, ("a bundle has another build of it: source n has other text"),
+               withBundle().device("echo").getKernel("k", numbered(1)));
+}
+
 TEST_F(Bundles, AHeaderMayBeMissingButNotDifferent) {
   const fs::path a = scratch / "a";
   const fs::path b = scratch / "b";
@@ -182,6 +198,7 @@ TEST_F(Bundles, BuildsThatOnlyMissingHeadersTellApartAreNotGuessedAt) {
   ASSERT_EQ(create().err, "");
   config.compile = false;
   EXPECT_EQ(valueWith(withBundle(), {scratch / "1"}), 1);
+  config.hostCompiler = "/nonexistent";
   EXPECT_EQ(valueWith(withBundle(), {scratch / "2"}), 2);
   EXPECT_FAILS(notCached, ("several builds"), valueWith(withBundle(), {scratch / "3"}));
 }

@@ -124,6 +124,59 @@ TEST_F(Profiles, AHeaderThatIsWrittenAfterThePreloadCounts) {
   }
 }
 
+TEST_F(Profiles, AHeaderThatABuildNoLongerReadsIsForgotten) {
+  const kiln::Source source = portable("#include \"value.h\"\n" + fillText);
+  config.record = profile;
+  writeFile(scratch / "in/old/more.h", "#define VALUE 1\n");
+  for (const char* text : {"#include \"old/more.h\"\n", "#define VALUE 1\n"}) {
+    writeFile(scratch / "in/value.h", text);
+    ASSERT_EQ(valueOf(machine().device("host"), source, {kiln::includeDir(scratch / "in")}), 1);
+  }
+  fs::remove_all(scratch / "in/old");
+  const kiln::Engine engine = machine();
+  engine.device("host").preload(profile).wait();
+  EXPECT_EQ(valueOf(engine.device("host"), source, {kiln::includeDir(scratch / "in")}), 1);
+  EXPECT_EQ(engine.stats().memoryHits, 1);
+  EXPECT_EQ(engine.stats().diskHits, 0);
+}
+
+TEST_F(Profiles, AFailedPreloadDoesNotFailTheCallerThatWaitsForIt) {
+  recordEchoes(0, 1);
+  std::latch started(1);
+  std::atomic<int> compiles = 0;
+  const kiln::Engine engine = machine([&](const auto&) {
+    if (compiles++ != 0) return;
+    started.count_down();
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));  // For the caller to join.
+    throw kiln::CompileError("a header is not written yet", "");
+  });
+  const kiln::Device device = engine.device("echo");
+  const auto preloaded = device.preload(profile);
+  started.wait();
+  EXPECT_EQ(device.getKernel("k", numbered(0)).buildInfo().origin, Origin::compiled);
+  preloaded.wait();
+}
+
+TEST_F(Profiles, ARequestAfterARefreshDoesNotJoinABuildFromBeforeIt) {
+  config.cacheMode = kiln::CacheMode::off;
+  config.jobs = 2;
+  std::latch started(1);
+  std::promise<void> refreshed;
+  std::atomic<int> compiles = 0;
+  const kiln::Engine engine = machine([&](const auto&) {
+    if (compiles++ != 0) return refreshed.set_value();
+    started.count_down();
+    refreshed.get_future().wait_for(std::chrono::seconds(20));
+  });
+  const kiln::Device device = engine.device("echo");
+  const auto early = device.getKernelAsync("k", numbered(0));
+  started.wait();
+  engine.refresh();
+  static_cast<void>(device.getKernel("k", numbered(0)));
+  static_cast<void>(early.get());
+  EXPECT_EQ(compiles, 2);
+}
+
 TEST_F(Profiles, AKernelThatIsAskedForGoesFirst) {
   recordEchoes(0, 20);
   config.jobs = 1;

@@ -75,6 +75,34 @@ TEST_F(Remotes, HttpsOnlyWithATrustedCertificate) {
   EXPECT_THAT(probe(server.tlsUrl()).err, HasSubstr("certificate"));
   EXPECT_THAT(server.objects(), IsEmpty());
   expectASecondMachineGetsEverything(server.tlsUrl(), {{"SSL_CERT_FILE", server.certificate()}});
+
+  Environment aws{{"AWS_ACCESS_KEY_ID", "id"},
+                  {"AWS_SECRET_ACCESS_KEY", "key"},
+                  {"AWS_ENDPOINT_URL", server.tlsUrl()}};
+  EXPECT_THAT(probe("s3://bucket", aws).err, HasSubstr("certificate"));
+  aws["AWS_CA_BUNDLE"] = server.certificate();
+  EXPECT_EQ(probe("s3://bucket", aws).err, "");
+}
+
+TEST_F(Remotes, ARedirectIsNotFollowed) {
+  const Parrot other("");
+  const Parrot server("HTTP/1.1 302 Found\r\nContent-Length: 0\r\nLocation: " + other.url("http") +
+                      "\r\n\r\n");
+  EXPECT_THAT(onlyWarningWith(server.url("http")), HasSubstr("302"));
+  EXPECT_EQ(other.connections(), 0);
+}
+
+TEST_F(Remotes, AnUnsignedEntryDoesNotHideALaterOutage) {
+  KILN_NEEDS_SERVER("nginx");
+  std::optional<WebDav> server(std::in_place);
+  config.remote = server->url();
+  originOnNewMachine();
+  config.remoteSecret = "secret";
+  const kiln::Engine engine = machine();
+  engine.compile("echo:gpu1", numbered(0));
+  server.reset();
+  engine.compile("echo:gpu1", numbered(1));
+  EXPECT_THAT(logged(), ElementsAre(HasSubstr("not signed"), HasSubstr("for a minute")));
 }
 
 TEST_F(Remotes, S3WithSignedRequests) {

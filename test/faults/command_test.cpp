@@ -64,11 +64,17 @@ TEST_F(Command, TellsAWrongCallFromAFailure) {
   expectEnd(2, "--grid", runWith("--grid", "1,2,3,4"));
   expectEnd(2, "--frobnicate", build("compile", {"--frobnicate"}));
   expectEnd(2, "subcommand", kiln({}));
+  expectEnd(2, "no command \"complie\": the commands are devices, compile", kiln({"complie", "x"}));
+  expectEnd(2, "no command \"stat\": the commands are stats, list", kiln({"cache", "stat"}));
   expectEnd(2, "KILN_JOBS is \"many\"", kiln({"devices"}, {{"KILN_JOBS", "many"}}));
 
   expectEnd(1, "argument 2 of the kernel fill must be int", runWith("--arg", "f32=2"));
   expectEnd(1, "there is no device host:3", runWith("--device", "host:3"));
   expectEnd(1, "the backends are cuda, opencl, host", runWith("--device", "metal:0"));
+  expectEnd(1, "as in cuda:sm_90", kiln({"compile", file, "--target", "sm_90"}));
+  fs::create_directory(scratch / "loop");
+  fs::create_symlink("v1", scratch / "loop/v1");  // Not even root can read that.
+  expectEnd(1, "cannot read", kiln({"cache", "verify"}, {{"KILN_CACHE_DIR", scratch / "loop"}}));
   expectEnd(1, "fill.cu:4", build("compile", {}));
   expectEnd(1, "no kernel flil", build("compile", {"-DVALUE=1", "--kernel", "flil"}));
   const Ended partly = build("compile", {"-DVALUE=1", "missing.cu"});

@@ -134,6 +134,17 @@ TEST_P(Headers, NamedByTheirWholePathAreJudgedByIt) {
   EXPECT_TRUE(compiles(source, 2));
 }
 
+TEST_P(Headers, NamedByTheirWholePathInAnotherHeaderAreJudgedByItToo) {
+  root = scratch / "plain";
+  const fs::path header = writeFile(root / "second/value.h", "#define VALUE 1\n");
+  writeFile(root / "second/outer.h", fmt::format("#include \"{}\"\n", header.string()));
+  const kiln::Source source = including("#include <outer.h>");
+  EXPECT_TRUE(compiles(source, 1));
+  fs::copy(std::exchange(root, scratch / "copy"), scratch / "copy", fs::copy_options::recursive);
+  writeFile(header, "#define VALUE 2\n");
+  EXPECT_TRUE(compiles(source, 2));
+}
+
 TEST_P(Headers, AreCheckedOnceUntilARefresh) {
   const fs::path header = writeFile(root / "second/value.h", "#define VALUE 1\n");
   const kiln::Source source = including("#include <value.h>");

@@ -115,6 +115,29 @@ TEST_P(Storage, LoadsNothingFromAnUnsafeFolder) {
   expectRefused("KILN_CACHE_SHARED");
 }
 
+TEST_P(Storage, ASharedCacheIsWrittenForItsFoldersGroup) {
+  constexpr gid_t team = 12345;
+  fs::create_directories(config.cacheDir);
+  if (chown(config.cacheDir.c_str(), geteuid(), team) != 0)
+    GTEST_SKIP() << "only root can give a folder away";
+  config.cacheShared = true;
+  fetch();
+  for (const auto& file : fs::recursive_directory_iterator(config.cacheDir)) {
+    struct stat status {};
+    ASSERT_EQ(stat(file.path().c_str(), &status), 0);
+    EXPECT_EQ(status.st_gid, team) << file;
+  }
+}
+
+TEST_P(Storage, StoresNothingThroughALinkThatItCouldNotEvictThrough) {
+  fs::create_directories(config.cacheDir);
+  fs::create_directories(scratch / "elsewhere");
+  fs::create_directory_symlink(scratch / "elsewhere", config.cacheDir / "v1");
+  EXPECT_EQ(fetch(), compiled);
+  EXPECT_THAT(logged(), ElementsAre(HasSubstr("is a symbolic link")));
+  EXPECT_TRUE(fs::is_empty(scratch / "elsewhere"));
+}
+
 TEST_P(Storage, GoesOnWhenFileCallsFail) {
   const auto expectRight = [&](const std::string& call, int reason) {
     Ended ended = runBuilt({"kiln-probe", "run", GetParam()},

@@ -13,6 +13,7 @@
 #include "backends/host/preprocessed.hpp"
 #include "backends/opencl/log_lines.hpp"
 #include "cache/bundle.hpp"
+#include "cache/differences.hpp"
 #include "cache/remote/object.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_arguments.hpp"

@@ -8,6 +8,7 @@
 
 #include "cache/bundle.hpp"
 #include "cache/codec.hpp"
+#include "cache/differences.hpp"
 #include "cache/entry.hpp"
 #include "cache/remote/crypto.hpp"
 #include "cache/remote/object.hpp"
@@ -76,7 +77,7 @@ Contents anyContents() {
     return Dependency{static_cast<Dependency::Base>(below(3)), 1, bytes(),
                       static_cast<backend::FileUse::Kind>(below(3)), Digest::of(word())};
   };
-  return {{bytes(), word(), few(kernel)},
+  return {{bytes(), word(), few(kernel), below(2) == 1},
           few(dependency),
           {{anyRecipe(), word()}, bytes(), std::chrono::microseconds(below(1000))}};
 }

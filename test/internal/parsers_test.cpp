@@ -31,6 +31,21 @@ TEST(Settings, AreReadAsPeopleTypeThem) {
   EXPECT_EQ(parsePath("S", "/a/b//"), "/a/b");
 }
 
+// NOLINTBEGIN(concurrency-mt-unsafe): this program has one thread.
+TEST(Settings, ComeFromTheirVariables) {
+  const auto with = [](const char* variable, const char* value) {
+    setenv(variable, value, 1);
+    Config config;
+    unsetenv(variable);
+    return config;
+  };
+  EXPECT_EQ(with("KILN_TRACE", "/t.json").traceFile, "/t.json");
+  EXPECT_EQ(with("KILN_DUMP_DIR", "/dump").dumpDir, "/dump");
+  EXPECT_EQ(with("KILN_REMOTE_MODE", "read-only").remoteMode, CacheMode::readOnly);
+  EXPECT_EQ(with("KILN_MAX_LOADED", "12").maxLoaded, 12);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
 TEST(Settings, ThatAreWrongAreNamed) {
   for (const char* text : {"2X", "-1", "0", "G", "1,5G", "nan", "1e99", "99999999999T"}) {
     EXPECT_THAT([&] { parseSize("KILN_SIZE", text); },

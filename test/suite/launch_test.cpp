@@ -132,6 +132,8 @@ TEST_P(Launches, ThroughATypedKernelCheckTheSignatureOnce) {
   EXPECT_FAILS(invalidArgument, ("argument 2", "int", "float"),
                kiln::TypedKernel<int*, float>(fill(5)));
   EXPECT_FAILS(invalidArgument, ("argument 1", "float"), kiln::TypedKernel<float*, int>(fill(5)));
+  EXPECT_FAILS(invalidArgument, ("argument 1", "uint64_t"),
+               kiln::TypedKernel<std::size_t, int>(fill(5)));
 }
 
 /// A kernel that copies its constant to y[0] and adds it to its flag. OpenCL and Vulkan pass both
@@ -217,6 +219,24 @@ TEST_P(Launches, UploadTheSourceAsItWasAtTheCall) {
     EXPECT_EQ(toHost(y)[0], 5) << native;
     source = poisoned(2);
   }
+}
+
+TEST_P(Launches, AStreamThatIsMadeAfterAnUploadDoesNotOvertakeIt) {
+  const Variables use(device, Variables::get(device));
+  auto y = poisoned(1);
+  auto source = device.allocate<int>(2);
+  use.launch(stream, y);
+  stream.copy(std::vector{5, 5}, source);
+  device.createStream().fill(source, 5).sync();  // The next stream takes this one's place.
+  Gate gate(stream);
+  use.kernel.copyToReadOnly(use.table(), source, 8);
+  kiln::Stream later = device.createStream();
+  later.fill(source, 6);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));  // For the fill to run, if it can.
+  gate.open();
+  use.launch(later, y);
+  later.sync();
+  EXPECT_EQ(toHost(y)[0], 5);
 }
 
 TEST_P(Launches, OnAStreamHaveTheirOwnVariables) {

@@ -127,11 +127,16 @@ TEST_F(TuningTimes, TheFastestByTheDevicesEventsWinsThoughItsFirstRunsAreDisturb
     const auto way = static_cast<std::size_t>(candidate.defines.at("WAY"));
     Echo::clock += seconds.at(way) + (++runs.at(way) <= 4 && way == 2 ? 20e-3 : 0);
   };
-  const kiln::Tuned tuned = kiln::tune(
-      engine.device("echo").createStream(),
-      {.kernel = {"k", numbered(1)}, .defines = {{"WAY", {0, 1, 2, 3, 4}}}, .launch = launch});
+  const kiln::Tuned tuned =
+      kiln::tune(engine.device("echo").createStream(), {.kernel = {"k", numbered(1)},
+                                                        .defines = {{"WAY", {0, 1, 2, 3, 4}}},
+                                                        .launch = launch,
+                                                        .outputs = {kiln::DeviceSpan<int>()}});
   EXPECT_EQ(tuned.candidate.defines.at("WAY"), 2);
   EXPECT_LT(runs[4], runs[3]);
+  EXPECT_FAILS(invalidArgument, ("lists no buffer"),
+               kiln::tune(engine.device("echo").createStream(),
+                          {.kernel = {"k", numbered(2)}, .launch = launch}));
 }
 
 using TuningRecords = Machines<>;
@@ -160,7 +165,8 @@ TEST_F(TuningRecords, EndWithAnEditOfTheWinnersHeader) {
                                   portable("#include \"value.h\"\n" + fillText),
                                   {},
                                   {kiln::includeDir(scratch.path())}},
-                       .launch = [](const auto&, const auto&) {}})
+                       .launch = [](const auto&, const auto&) {},
+                       .outputs = {kiln::DeviceSpan<int>()}})
         .origin;
   };
   EXPECT_EQ(origin(1), Origin::compiled);

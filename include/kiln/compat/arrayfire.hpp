@@ -150,7 +150,7 @@ inline void setPreamble(const Source& text, const detail::Options& options = {})
 }
 
 /// The kernel `name` on the calling thread's active device. Each of `options` may hold several, as
-/// in `" -D A=1 -D B"`. OpenCL has no templates, and ignores `templateArgs`.
+/// in `" -D A=1 -D B"`. OpenCL and Vulkan have no templates, and ignore `templateArgs`.
 [[nodiscard]] inline Kernel getKernel(std::string_view name, const detail::Items<Source>& sources,
                                       const detail::Items<TemplateArg>& templateArgs = {},
                                       const detail::Options& options = {},

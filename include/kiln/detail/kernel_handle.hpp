@@ -13,7 +13,7 @@ struct FunctionState;
 struct KernelShard;
 class ModuleState;
 
-using WrapModule = std::shared_ptr<ModuleState> (*)(NativeHandle module, NativeHandle kernel);
+using WrapModule = std::shared_ptr<ModuleState> (*)(NativeHandle module);
 
 /// A counted reference to a loaded kernel: the one launch path under every backend's Kernel.
 class KILN_API KernelHandle {

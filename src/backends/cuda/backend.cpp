@@ -57,7 +57,7 @@ std::shared_ptr<backend::Backend> makeBackend() { return std::make_shared<Backen
 using namespace detail;
 using namespace detail::cuda;
 
-std::shared_ptr<ModuleState> detail::wrapCudaModule(NativeHandle module, NativeHandle /*kernel*/) {
+std::shared_ptr<ModuleState> detail::wrapCudaModule(NativeHandle module) {
   CUcontext current = nullptr;
   KILN_CU(Driver::get(), cuCtxGetCurrent, &current);
   if (current == nullptr)

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
+#include "compile/open_watch.hpp"
 #include "support/environment.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -154,6 +156,23 @@ Nvrtc::Result Nvrtc::compile(const std::string& text, const backend::Recipe& rec
     if (pch == heapExhausted) pchHeapNeeded_(program, &result.pchHeapNeeded);
   }
   return result;
+}
+
+Tracked compileTracked(const Nvrtc& nvrtc, const std::string& text, const backend::Recipe& recipe,
+                       const std::vector<std::string>& options, const std::string& ignoredDir) {
+  const OpenWatch watch;
+  Tracked tracked{nvrtc.compile(text, recipe, options), {}};
+  std::set<std::string> seen;
+  for (backend::FileUse& file : watch.files()) {
+    const auto under = [&](std::string_view dir) {
+      return !dir.empty() && file.path.starts_with(dir);
+    };
+    // The worker's current folder is empty, so a relative look-up always fails.
+    const bool neverThere = !under("/") && file.kind == backend::FileUse::Kind::absent;
+    if (neverThere || under(ignoredDir) || under("/proc/") || under("/sys/")) continue;
+    if (seen.insert(file.path).second) tracked.files.push_back(std::move(file));
+  }
+  return tracked;
 }
 
 }  // namespace kiln::detail::cuda

@@ -71,4 +71,14 @@ class Nvrtc {
   nvrtcResult (*setPchHeapSize_)(std::size_t){};
 };
 
+/// A compile, with the files that it depends on.
+struct Tracked {
+  Nvrtc::Result result;
+  std::vector<backend::FileUse> files;
+};
+
+/// Compiles `text` under an OpenWatch. Files under `ignoredDir` are left out.
+Tracked compileTracked(const Nvrtc& nvrtc, const std::string& text, const backend::Recipe& recipe,
+                       const std::vector<std::string>& options, const std::string& ignoredDir = {});
+
 }  // namespace kiln::detail::cuda

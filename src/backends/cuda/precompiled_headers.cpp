@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <set>
 
 #include "compile/edit_detector.hpp"
 #include "compile/include_inliner.hpp"
-#include "compile/open_watch.hpp"
 #include "compile/source_text.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -81,23 +79,6 @@ std::optional<Digest> stateOf(const std::vector<FileUse>& files,
 }
 
 }  // namespace
-
-Tracked compileTracked(const Nvrtc& nvrtc, const std::string& text, const backend::Recipe& recipe,
-                       const std::vector<std::string>& options, const std::string& ignoredDir) {
-  const OpenWatch watch;
-  Tracked tracked{nvrtc.compile(text, recipe, options), {}};
-  std::set<std::string> seen;
-  for (FileUse& file : watch.files()) {
-    const auto under = [&](std::string_view dir) {
-      return !dir.empty() && file.path.starts_with(dir);
-    };
-    // The worker's current folder is empty, so a relative look-up always fails.
-    const bool neverThere = !under("/") && file.kind == FileUse::Kind::absent;
-    if (neverThere || under(ignoredDir) || under("/proc/") || under("/sys/")) continue;
-    if (seen.insert(file.path).second) tracked.files.push_back(std::move(file));
-  }
-  return tracked;
-}
 
 void PrecompiledHeaders::discard(std::list<Header>::iterator header) {
   unlink(header->path.c_str());

@@ -11,16 +11,6 @@
 
 namespace kiln::detail::cuda {
 
-/// A compile, with the files that it depends on.
-struct Tracked {
-  Nvrtc::Result result;
-  std::vector<backend::FileUse> files;
-};
-
-/// Compiles `text` under an OpenWatch. Files under `ignoredDir` are left out.
-Tracked compileTracked(const Nvrtc& nvrtc, const std::string& text, const backend::Recipe& recipe,
-                       const std::vector<std::string>& options, const std::string& ignoredDir = {});
-
 /// A worker's precompiled headers. One covers a recipe's defines and the `#include` lines with
 /// which its first source starts, in the order written, so the compiler sees the same tokens with
 /// it as without. NVRTC's files work only in the process that made them. Not thread-safe.

@@ -1,9 +1,9 @@
 #include "backends/cuda/stream.hpp"
 
-#include <atomic>
 #include <cstring>
 
 #include "backends/cuda/module.hpp"
+#include "support/handover.hpp"
 
 namespace kiln::detail::cuda {
 namespace {
@@ -152,17 +152,14 @@ class Stream final : public backend::Stream {
       std::function<void(const Status&)> callback;
       const Driver* driver = nullptr;
     };
-    // The driver orders the two threads already. This says so in a way that a thread sanitizer
-    // sees.
-    static std::atomic<unsigned> published = 0;
     auto owned = std::make_unique<Pending>();
     owned->callback = callback;
     owned->driver = &driver_;
-    published.fetch_add(1, std::memory_order_release);
+    publish(owned.get());
 
     const CUstreamCallback run = [](CUstream, CUresult result, void* data) {
+      observe(data);
       const std::unique_ptr<Pending> pending(static_cast<Pending*>(data));
-      static_cast<void>(published.load(std::memory_order_acquire));
       pending->callback(attempt([&] { pending->driver->check(result, "earlier work"); }).status());
     };
     const Current current(context_);

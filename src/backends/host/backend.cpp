@@ -95,7 +95,7 @@ std::shared_ptr<backend::Backend> makeBackend() { return std::make_shared<Backen
 
 }  // namespace host
 
-std::shared_ptr<ModuleState> wrapHostModule(NativeHandle module, NativeHandle /*kernel*/) {
+std::shared_ptr<ModuleState> wrapHostModule(NativeHandle module) {
   auto device = host::Backend().open(0);
   return ModuleState::wrap(Context::of(device, "host", "host"), host::wrapModule(module));
 }

@@ -137,11 +137,11 @@ class Build {
     }
     Finished result = compile(names);
     // A candidate was no kernel after all, or the source is wrong and its log should say just that.
-    if (!isRegularFile(root_ + "/kernel.so") && names != recipe_.names &&
-        contains(result.output, "<kernel names>")) {
-      names = recipe_.names;
+    const auto isAtFault = [&](const std::string& name) {
+      return contains(result.output, placeOfCandidate(name));
+    };
+    while (!isRegularFile(root_ + "/kernel.so") && std::erase_if(names, isAtFault) != 0)
       result = compile(names);
-    }
     auto library = readFileIfThere(root_ + "/kernel.so", limits::entryBytes);
     if (!library || result.failure) {
       const bool crashed = result.failure && result.failure->starts_with("signal");

@@ -37,9 +37,12 @@ std::string prelude() {
       builtin::host_abi.text(), missingOnTheHost);
 }
 
+std::string placeOfCandidate(std::string_view name) { return fmt::format("<kernel {}>", name); }
+
 std::string entryPoints(const std::vector<std::string>& names, std::size_t required) {
   std::string code = "#line 1 \"<kernel names>\"\n#pragma GCC visibility push(default)\n";
   for (std::size_t i = 0; i < names.size(); ++i) {
+    if (i >= required) code += fmt::format("#line 1 \"{}\"\n", placeOfCandidate(names[i]));
     // These names were read after macro expansion, and must not be expanded again.
     for (const std::string_view word : split(i < required ? "" : std::string_view(names[i]), ':'))
       code += fmt::format("#undef {}\n", word);

@@ -16,6 +16,9 @@ std::string prelude();
 /// others are left out if they are not.
 std::string entryPoints(const std::vector<std::string>& names, std::size_t required);
 
+/// What the compiler's messages cite for a fault in the entry point of one of those others.
+std::string placeOfCandidate(std::string_view name);
+
 /// The kernels in `library`, built with the entry points of `names`. It reads the bytes and loads
 /// nothing, so it runs no user code and works for any CPU.
 std::vector<backend::KernelSymbol> readKernels(std::string_view library,

@@ -8,7 +8,6 @@
 #include "runtime/adoption.hpp"
 #include "runtime/launch.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace kiln::detail {
 namespace opencl {
@@ -89,7 +88,7 @@ Event adoptOpenCl(const Device& device, cl_event event) {
   return adoptEvent(device, opencl::wrapEvent(cl::Event(event, true)));
 }
 
-std::shared_ptr<ModuleState> wrapOpenClModule(NativeHandle module, NativeHandle /*kernel*/) {
+std::shared_ptr<ModuleState> wrapOpenClModule(NativeHandle module) {
   if (module == nullptr) fail(ErrorCode::invalidArgument, "the cl::Program is null");
   cl::Program program(static_cast<cl_program>(module), true);
   const cl::Device device = program.getInfo<CL_PROGRAM_DEVICES>().at(0);

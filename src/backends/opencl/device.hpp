@@ -15,7 +15,6 @@ class OpenClDevice final : public backend::Device {
 
   /// The caller's `queue`. Throws unless it is an in-order queue of this device and context.
   [[nodiscard]] std::unique_ptr<backend::Stream> adoptQueue(cl_command_queue queue) const;
-  [[nodiscard]] const cl::Device& device() const { return device_; }
 
   [[nodiscard]] NativeHandle native() const override { return (*context_)(); }
   [[nodiscard]] DeviceInfo info() const override { return describeDevice(device_); }

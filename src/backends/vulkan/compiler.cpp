@@ -6,12 +6,9 @@
 #include "backends/vulkan/symbol.hpp"
 #include "compile/header_search.hpp"
 #include "compile/source_text.hpp"
-#include "support/environment.hpp"
 #include "support/fail.hpp"
 #include "support/fingerprint.hpp"
 #include "support/hasher.hpp"
-#include "support/process_life.hpp"
-#include "support/shared_library.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail::vulkan {
@@ -137,25 +134,6 @@ class GlslCompiler final : public backend::Compiler {
 };
 
 }  // namespace
-
-std::string ShaderTools::path() {
-  std::string found = findHelperFile("libkiln-shader-tools.so");
-  if (found.empty())
-    fail(ErrorCode::unavailable,
-         "the shader compiler, libkiln-shader-tools.so, is not beside kiln-worker");
-  return found;
-}
-
-const ShaderTools& ShaderTools::open() {
-  static const ShaderTools& tools = []() -> const ShaderTools& {
-    const ShaderTools* (*create)() = nullptr;
-    SharedLibrary(path(), "the shader compiler").require(create, "kilnShaderTools");
-    const ShaderTools& made = *create();
-    watchForExit();
-    return made;
-  }();
-  return tools;
-}
 
 std::unique_ptr<backend::Compiler> makeCompiler() { return std::make_unique<GlslCompiler>(); }
 

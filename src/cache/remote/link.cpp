@@ -26,14 +26,14 @@ bool Link::isOpen(Use use) const noexcept {
          !isExiting();
 }
 
-void Link::trip(Use use, std::string_view reason) noexcept {
+void Link::trip(Use use, std::string_view reason, const char* topic) noexcept {
   const auto until = std::chrono::steady_clock::now() + restAfterFault;
   closedUntil_[static_cast<std::size_t>(Use::write)] = until;
   closedUntil_[static_cast<std::size_t>(use)] = until;
   quietly([&] {
     const Lock lock(logMutex_);
     if (log_ == nullptr || isExiting()) return;
-    log_->warnOnce("remote", "KILN_REMOTE: {} is not {} for a minute: {}", name(),
+    log_->warnOnce(topic, "KILN_REMOTE: {} is not {} for a minute: {}", name(),
                    use == Use::read ? "used" : "written to", reason);
   });
 }

@@ -33,8 +33,8 @@ class Link : public std::enable_shared_from_this<Link> {
   /// Waits, within the time-out, for what was posted.
   void flush();
 
-  /// Leaves the remote alone for `use`, and says why.
-  void trip(Use use, std::string_view reason) noexcept;
+  /// Leaves the remote alone for `use`, and says why, once for each `topic`.
+  void trip(Use use, std::string_view reason, const char* topic = "remote") noexcept;
   /// Call before the Log goes. Threads that are still in a request then say nothing.
   void detach();
 

@@ -47,10 +47,7 @@ std::string encode(const std::vector<Variant>& variants) {
 std::vector<Variant> decode(std::string_view object) {
   if (!object.starts_with(objectMagic)) fail(ErrorCode::damagedData, "it is no Kiln entry");
   Reader in(object.substr(objectMagic.size()));
-  if (const auto version = in.get<std::uint64_t>(); version != objectVersion) {
-    fail(ErrorCode::damagedData, "it has format {}, and this Kiln reads format {}", version,
-         objectVersion);
-  }
+  in.expectVersion(objectVersion);
   auto variants = in.list([&] { return Variant{in.string(), in.string()}; });
   in.expectEnd();
   if (variants.size() > mostVariants) fail(ErrorCode::damagedData, "it has too many entries");

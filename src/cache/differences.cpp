@@ -1,0 +1,75 @@
+#include "cache/differences.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+void compare(std::vector<std::string>& lines, std::string_view what, std::string_view wanted,
+             std::string_view stored) {
+  if (wanted != stored) {
+    lines.push_back(fmt::format("{} is {}, was {}", what, abbreviate(wanted), abbreviate(stored)));
+  }
+}
+
+// Matches items by `nameOf`, and has `changed` describe a pair that shares a name.
+template <class T, class Name, class Changed>
+void compareLists(std::vector<std::string>& lines, std::string_view what,
+                  const std::vector<T>& wanted, const std::vector<T>& stored, Name nameOf,
+                  const Changed& changed) {
+  const std::size_t before = lines.size();
+  const auto named = [&](const T& item) {
+    return fmt::format("{} {}", what, abbreviate(std::invoke(nameOf, item)));
+  };
+  for (const T& item : wanted) {
+    const auto match = std::ranges::find(stored, std::invoke(nameOf, item), nameOf);
+    if (match == stored.end()) {
+      lines.push_back(named(item) + " is new");
+    } else if (std::ranges::find(stored, item) == stored.end()) {
+      changed(named(item), item, *match);
+    }
+  }
+  for (const T& item : stored) {
+    if (std::ranges::find(wanted, std::invoke(nameOf, item), nameOf) == wanted.end()) {
+      lines.push_back(named(item) + " is gone");
+    }
+  }
+  if (lines.size() == before && wanted != stored) {
+    lines.push_back(fmt::format("the {}s are in another order, or one is repeated", what));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> differences(const Description& wanted, const Description& stored) {
+  std::vector<std::string> lines;
+  const auto otherText = [&](const std::string& file, const auto&, const auto&) {
+    lines.push_back(file + " has other text");
+  };
+  const auto never = [](const auto&...) {};
+
+  compare(lines, "the backend", wanted.backend, stored.backend);
+  compare(lines, "the target", wanted.target, stored.target);
+  compare(lines, "the compiler", wanted.compiler, stored.compiler);
+  compareLists(lines, "source", wanted.sources, stored.sources, &FileSummary::name, otherText);
+  compareLists(lines, "header", wanted.headers, stored.headers, &FileSummary::name, otherText);
+  const auto kernels = [](const Description& d) {
+    return d.names.empty() ? "no template" : join(d.names, ", ");
+  };
+  compare(lines, "the kernel", kernels(wanted), kernels(stored));
+  compareLists(lines, "define", wanted.defines, stored.defines, &backend::Define::name,
+               [&](const std::string& define, const auto& now, const auto& then) {
+                 compare(lines, define, now.value, then.value);
+               });
+  compareLists(lines, "option", wanted.options, stored.options, std::identity(), never);
+  compare(lines, "the number of include folders", std::to_string(wanted.includeDirs),
+          std::to_string(stored.includeDirs));
+  return lines;
+}
+
+}  // namespace kiln::detail
