@@ -1,7 +1,8 @@
 # `cpack` makes a Debian package and a tarball that can be unpacked anywhere.
 
 install(FILES README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC PATTERN Doxyfile EXCLUDE)
+# The manual links to the examples and their kernels.
+install(DIRECTORY docs examples kernels TYPE DOC PATTERN Doxyfile EXCLUDE)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_VENDOR Kiln)
