@@ -131,11 +131,7 @@ backend::Output CompileService::compile(WorkerPool::Seat& seat, const Toolchain&
   }
   const ExitDelay delay;
   throwIfCancelled();
-  backend::Output output = toolchain.compiler->compile(recipe);
-  if (toolchain.compiler->identity() != toolchain.identity) {
-    output.untracked = "the compiler has been replaced";
-  }
-  return output;
+  return toolchain.compile(recipe, toolchain.identity);
 }
 
 }  // namespace kiln::detail

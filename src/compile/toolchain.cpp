@@ -18,4 +18,12 @@ Toolchain::Toolchain(const backend::Backend& backend, const Config& config, bool
   includeDirs = compiler->includeDirs();
 }
 
+backend::Output Toolchain::compile(const backend::Recipe& recipe,
+                                   const std::string& expected) const {
+  backend::Output output = compiler->compile(recipe);
+  if (identity != expected || compiler->identity() != expected)
+    output.untracked = "the compiler has been replaced";
+  return output;
+}
+
 }  // namespace kiln::detail

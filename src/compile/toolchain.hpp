@@ -12,6 +12,11 @@ namespace kiln::detail {
 struct Toolchain {
   Toolchain(const backend::Backend& backend, const Config& config, bool isBuiltIn);
 
+  /// Compiles in this process. The output is untracked unless the compiler was `expected` all
+  /// along.
+  [[nodiscard]] backend::Output compile(const backend::Recipe& recipe,
+                                        const std::string& expected) const;
+
   std::string backendName;
   std::unique_ptr<backend::Compiler> compiler;
   bool runsInWorker;       ///< Workers know only the built-in backends.

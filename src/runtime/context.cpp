@@ -52,7 +52,7 @@ Context::~Context() {
 }
 
 bool Context::canCleanUp() const noexcept {
-  return addressing == backend::Device::Addressing::host || !(isExiting() || isInherited());
+  return addressing == backend::Device::Addressing::host || life_.canCleanUp();
 }
 
 void Context::refuseAfterFork() const {

@@ -47,7 +47,7 @@ class Context : public std::enable_shared_from_this<Context> {
   [[nodiscard]] bool canCleanUp() const noexcept;
   /// Whether this is a driver's context that a parent process opened.
   [[nodiscard]] bool isInherited() const noexcept {
-    return generation_ != forkGeneration() && addressing != backend::Device::Addressing::host;
+    return life_.isInherited() && addressing != backend::Device::Addressing::host;
   }
 
   const std::unique_ptr<backend::Device> device;
@@ -62,7 +62,7 @@ class Context : public std::enable_shared_from_this<Context> {
   [[noreturn]] void refuseMixing(const Context& other, std::string_view what) const;
   [[noreturn]] void addName(const Unsupported& error) const;
 
-  const unsigned generation_ = forkGeneration();
+  const DriverLife life_;
 };
 
 }  // namespace kiln::detail

@@ -98,6 +98,17 @@ void watchForExit();
 /// Whether exit handlers are running. A driver may then be gone, and its objects are best leaked.
 bool isExiting() noexcept;
 
+/// Says whether a driver that was opened when this was made may still be called to clean up. In a
+/// forked child or at exit it may hang or crash, and the system frees its objects anyway.
+class DriverLife {
+ public:
+  [[nodiscard]] bool canCleanUp() const noexcept { return !isInherited() && !isExiting(); }
+  [[nodiscard]] bool isInherited() const noexcept { return generation_ != forkGeneration(); }
+
+ private:
+  unsigned generation_ = forkGeneration();
+};
+
 /// Holds the process's exit back, for a bounded time, while a background thread is in a driver.
 class ExitDelay {
  public:

@@ -61,12 +61,7 @@ class Compilers {
     tools_ = request.tools;
     const Toolchain& toolchain = find(request.recipe.backend);
     if (!toolchain.problem) throw Error(ErrorCode::unavailable, toolchain.problem.message());
-    backend::Output output = toolchain.compiler->compile(request.recipe);
-    if (toolchain.identity != request.identity ||
-        toolchain.compiler->identity() != request.identity) {
-      output.untracked = "the compiler has been replaced";
-    }
-    return output;
+    return toolchain.compile(request.recipe, request.identity);
   }
 
  private:

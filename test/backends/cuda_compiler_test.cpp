@@ -44,6 +44,21 @@ TEST_F(CudaCompiler, MissesWithAnotherNvrtcAndNamesAMissingOne) {
                kiln::Engine(config).compile("cuda:sm_90", portable("")));
 }
 
+TEST_F(CudaCompiler, LooksForNvrtcInTheOrderOfItsVariables) {
+  const fs::path file = writeFile(scratch / "k.cu", "");
+  const std::vector<std::string> order{"LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"};
+  Environment environment;
+  for (const std::string& name : order) {
+    const fs::path library = writeFile(scratch / name / "lib/libnvrtc.so.13", "no library");
+    environment[name] = name == order[0] ? library.parent_path() : scratch / name;
+  }
+  for (const std::string& name : order) {
+    EXPECT_THAT(runBuilt({"kiln", "compile", "--target", "cuda:sm_90", file}, environment).err,
+                HasSubstr(name + "/lib/libnvrtc.so.13"));
+    environment[name] = "";
+  }
+}
+
 TEST_F(CudaCompiler, GivesTheSameCodeWithAndWithoutAPrecompiledHeader) {
   const auto source = [](int constant) {
     return kiln::Source{"sum.cu", fmt::format(R"(#include <cub/block/block_reduce.cuh>

@@ -123,6 +123,22 @@ TEST_F(Host, RunsBlocksOnAllCoresAndVectorisesThem) {
       HasSubstr("vectorized"));
 }
 
+TEST_F(Host, TakesItsNumberOfThreadsFromOpenMpsVariable) {
+  const fs::path file = writeFile(scratch / "count.cpp", R"(#include <kiln/portable.h>
+    void count(int* threads) {
+      static thread_local bool counted = false;
+      if (!counted) kiln_atomic_add(threads, 1);
+      counted = true;
+    })");
+  for (const std::string threads : {"1", "5"}) {
+    EXPECT_THAT(runBuilt({"kiln", "run", file, "--kernel", "count", "--device", "host", "--grid",
+                          "100", "--arg", "i32[1]", "--json"},
+                         {{"OMP_NUM_THREADS", threads}})
+                    .out,
+                HasSubstr("[[" + threads + "]]"));
+  }
+}
+
 TEST_F(Host, SaysWhatItLacks) {
   EXPECT_FAILS(compileFailed, ("test.cu:2", "no barriers"),
                device.getKernel("k", portable("void k() { kiln_barrier(); }")));

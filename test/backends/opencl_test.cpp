@@ -101,6 +101,22 @@ TEST_F(OpenCl, WorksInsideTheCallersContextAndLetsGoOfIt) {
   EXPECT_EQ(context.getInfo<CL_CONTEXT_REFERENCE_COUNT>(), 1);
 }
 
+TEST_F(OpenCl, RetainsOnlyTheLast32QueuesOfTheCaller) {
+  const cl::Context context(nativeDevice());
+  const kiln::Device adopted = kiln::opencl::adopt(kiln::Engine(config), context);
+  const kiln::opencl::Kernel kernel =
+      adopted.getKernel("fill", fillSource(), {}, {define("VALUE", 5)});
+  std::vector<cl::CommandQueue> queues;
+  for (int i = 0; i < 34; ++i) {
+    cl::CommandQueue& queue = queues.emplace_back(context);
+    kernel(cl::EnqueueArgs(queue, cl::NDRange(4)), cl::Buffer(context, CL_MEM_READ_WRITE, 16), 4);
+    queue.finish();
+  }
+  const auto isRetained = [&](int i) { return queues[i].getInfo<CL_QUEUE_REFERENCE_COUNT>() > 1; };
+  EXPECT_TRUE(eventually([&] { return !isRetained(0); }));
+  EXPECT_TRUE(isRetained(2));
+}
+
 TEST_F(OpenCl, WrapsTheCallersProgramAndEvent) {
   const cl::Context context = kiln::opencl::native(device);
   const cl::Program program(context, reverseText, true);

@@ -227,6 +227,44 @@ TEST_F(UserBackend, ThatLacksMuchLosesNeitherBorrowedMemoryNorAnError) {
   EXPECT_FAILS(deviceFailure, ("a bead fell off"), failing.sync());
 }
 
+/// It has 1 GiB, and counts what is allocated.
+struct CountingAbacus : Abacus {
+  static inline std::size_t allocated = 0;
+  struct Memory : backend::Memory {
+    explicit Memory(std::size_t size) : bytes(size) { allocated += bytes; }
+    ~Memory() override { allocated -= bytes; }
+    std::size_t bytes;
+  };
+  struct Device : AbacusDevice {
+    [[nodiscard]] kiln::DeviceInfo info() const override {
+      kiln::DeviceInfo info = AbacusDevice::info();
+      info.memoryBytes = 1U << 30;
+      return info;
+    }
+    std::unique_ptr<backend::Memory> allocate(std::size_t bytes) override {
+      return std::make_unique<Memory>(bytes);
+    }
+  };
+  [[nodiscard]] std::unique_ptr<backend::Device> open(std::size_t) const override {
+    return std::make_unique<Device>();
+  }
+};
+
+TEST_F(UserBackend, HasAPoolThatKeepsAnEighthOfItsMemory) {
+  constexpr std::size_t piece = 16U << 20;
+  kiln::Engine engine(config);
+  engine.addBackend(std::make_shared<CountingAbacus>());
+  const kiln::Device device = engine.device("abacus");
+  std::vector<kiln::DeviceArray<char>> arrays(20);
+  for (auto& array : arrays) array = device.allocate<char>(piece);
+  EXPECT_EQ(CountingAbacus::allocated, 20 * piece);
+  arrays.clear();
+  const auto reused = device.allocate<char>(piece);
+  EXPECT_EQ(CountingAbacus::allocated, 8 * piece);
+  device.releaseUnusedMemory();
+  EXPECT_EQ(CountingAbacus::allocated, piece);
+}
+
 TEST(KernelInterface, TakesTheCallersOwnTypes) {
   struct Call {
     int operator()(int (*function)(int), int base, int argument) {

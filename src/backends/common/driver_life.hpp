@@ -8,17 +8,6 @@
 
 namespace kiln::detail {
 
-/// Says whether a driver that was opened when this was made may still be called to clean up. In a
-/// forked child or at exit it may hang or crash, and the system frees its objects anyway.
-class DriverLife {
- public:
-  [[nodiscard]] bool canCleanUp() const noexcept { return !isInherited() && !isExiting(); }
-  [[nodiscard]] bool isInherited() const noexcept { return generation_ != forkGeneration(); }
-
- private:
-  unsigned generation_ = forkGeneration();
-};
-
 /// What `open()` returns or throws, which is tried once in a process. Throws, naming `driver`, in a
 /// child of the process that opened it.
 template <auto open>

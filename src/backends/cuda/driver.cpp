@@ -1,7 +1,5 @@
 #include "backends/cuda/driver.hpp"
 
-#include <kiln/status.hpp>
-
 #include "support/fail.hpp"
 #include "support/shared_library.hpp"
 

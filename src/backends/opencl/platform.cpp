@@ -1,7 +1,6 @@
 #include "backends/opencl/platform.hpp"
 
 #include <algorithm>
-#include <kiln/status.hpp>
 
 #include "support/fail.hpp"
 #include "support/text.hpp"

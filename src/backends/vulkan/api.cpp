@@ -1,7 +1,6 @@
 #include "backends/vulkan/api.hpp"
 
 #include <algorithm>
-#include <kiln/status.hpp>
 
 #include "backends/vulkan/backend.hpp"
 #include "support/environment.hpp"
