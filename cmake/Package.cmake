@@ -25,6 +25,6 @@ file(STRINGS "${KILN_HIREDIS_INCLUDE_DIR}/hiredis/hiredis.h" hiredisVersion REGE
 string(REGEX MATCH "[0-9.]+$" hiredisVersion "${hiredisVersion}")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ | c++-compiler")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "opencl-icd, opencl-clhpp-headers, libvulkan1, libhiredis${hiredisVersion}, libcurl4, libssl3")
+  "opencl-icd, opencl-clhpp-headers, libvulkan1, libhiredis${hiredisVersion}, libcurl4, libssl3, ca-certificates")
 
 include(CPack)
