@@ -80,10 +80,11 @@ target_link_libraries(kiln-internal-tests PRIVATE kiln-objects kiln-test-support
   GTest::gmock rapidcheck)
 
 # One process for each device, so that its tests share a worker.
+# g++ 12's leak checker can spin at exit if it tracks the thread-local memory of a host kernel.
 function(kiln_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
-    "KILN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;no_proxy=*;TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/thread.supp' die_after_fork=0 halt_on_error=1;LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leak.supp' print_suppressions=0;ASAN_OPTIONS=protect_shadow_gap=0 verify_asan_link_order=0")
+    "KILN_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;no_proxy=*;TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/thread.supp' die_after_fork=0 halt_on_error=1;LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leak.supp' print_suppressions=0;ASAN_OPTIONS=protect_shadow_gap=0 verify_asan_link_order=0 intercept_tls_get_addr=0")
 endfunction()
 foreach(device host opencl0 opencl1 cuda0 vulkan0)
   kiln_add_test(suite.${device} kiln-tests "--gtest_filter=Suite/*/${device}")

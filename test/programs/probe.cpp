@@ -73,10 +73,13 @@ std::string surroundings() {
   return state.str();
 }
 
+bool isForkedChild = false;
+
 // The host works in a child. A driver does not, and must say so instead of hanging.
 void forkAndUse(kiln::Stream& stream, int value) {
   const pid_t child = fork();
   if (child == 0) {
+    isForkedChild = true;
     const auto used = kiln::attempt([&] { check(stream, value); });
     const bool asExpected = stream.device().info().backend == "host"
                                 ? used.ok()
@@ -150,6 +153,13 @@ void run(const std::string& mode, const std::string& id, int first, int count) {
 }
 
 }  // namespace
+
+#ifdef __SANITIZE_ADDRESS__
+// A child lacks its parent's other threads, so all that they held would count as leaked.
+extern "C" [[gnu::visibility("default")]] int __lsan_is_turned_off() {
+  return isForkedChild ? 1 : 0;
+}
+#endif
 
 int main(int argc, char** argv) {
   const int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 10);  // One mode closes the original.
