@@ -1,6 +1,9 @@
 #include <dlfcn.h>
+#include <link.h>
 
+#include <fstream>
 #include <kiln/host.hpp>
+#include <list>
 #include <set>
 
 #include "support/fixture.hpp"
@@ -171,6 +174,26 @@ TEST_F(Host, TakesOptionsThatWouldChangeTheProcess) {
   EXPECT_FAILS(invalidArgument, ("-fsanitize=address"),
                valueOf(device, fillSource(), {"-fsanitize=address"}));
 #endif
+}
+
+// Stack traces open each loaded library by its name, and crash on an empty file.
+TEST_F(Host, ALoadedKernelsNameLeadsToNoneOfTheProgramsFiles) {
+  const fs::path empty = writeFile(scratch / "empty", "");
+  std::list<std::ifstream> files;
+  const auto openMany = [&] {
+    for (int i = 0; i < 32; ++i) files.emplace_back(empty);
+  };
+  openMany();
+  files.remove_if([n = 0](const std::ifstream&) mutable { return ++n % 2 == 0; });
+  const kiln::host::Kernel kernel =
+      kiln::Engine(config).device("host").getKernel("fill", fillSource(), {}, {define("VALUE", 5)});
+  EXPECT_EQ(valueOf(device, kernel), 5);
+  openMany();
+
+  const link_map* library = nullptr;
+  ASSERT_EQ(dlinfo(kernel.getModuleHandle(), RTLD_DI_LINKMAP, &library), 0);
+  EXPECT_THAT(library->l_name, testing::StartsWith("/proc/")) << "It was not loaded from memory.";
+  EXPECT_FALSE(fs::exists(library->l_name));
 }
 
 TEST_F(Host, KeepsMemoryThatWasLaunchedWithByPointer) {

@@ -1,10 +1,12 @@
 #include "backends/host/module.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cfenv>
@@ -71,18 +73,37 @@ class OneFunction final : public backend::Module {
   kiln_host::Entry entry_;
 };
 
-// dlopen hands back the library that it knows by a path, even when the descriptor in that path has
-// been closed and reused. So each load spells the path another way. The process's number, not
-// "self", lets a debugger open it.
-std::string uniquePathOf(const Fd& file) {
-  static std::atomic<std::uint64_t> loads = uniqueNumber() >> 32U;
-  std::array<char, 32> self{};
-  const bool numbered = readlink("/proc/self", self.data(), self.size() - 1) > 0;
-  std::string path = fmt::format("/proc/{}/fd/", numbered ? self.data() : "self");
-  for (std::uint64_t bits = ++loads; bits != 0; bits >>= 1U)
-    path += (bits & 1U) != 0 ? "./" : ".//";
-  return path + std::to_string(file.get());
-}
+/// A path to a file that has none. The loader keeps it as the library's name, and stack traces and
+/// debuggers open that later. So it must not then lead to whichever file has got the descriptor's
+/// number: an empty one would crash them. It goes through the next descriptor, which is the folder
+/// of descriptors only while this one is a library.
+class BriefPath {
+ public:
+  explicit BriefPath(Fd file) : file_(std::move(file)) {
+    while (*this && folder_.get() != file_.get() + 1) {
+      Fd& lower = file_.get() < folder_.get() ? file_ : folder_;
+      lower = Fd(fcntl(lower.get(), F_DUPFD_CLOEXEC, std::max(file_.get(), folder_.get()) + 1));
+    }
+  }
+  explicit operator bool() const noexcept { return file_ && folder_; }
+
+  /// Spelled another way each time, since dlopen hands back the library that it knows by a path.
+  /// The process's number, not "self", lets a debugger open it.
+  [[nodiscard]] std::string spell() const {
+    static std::atomic<std::uint64_t> loads = uniqueNumber() >> 32U;
+    std::array<char, 32> self{};
+    const bool numbered = readlink("/proc/self", self.data(), self.size() - 1) > 0;
+    std::string path =
+        fmt::format("/proc/{}/fd/{}/", numbered ? self.data() : "self", folder_.get());
+    for (std::uint64_t bits = ++loads; bits != 0; bits >>= 1U)
+      path += (bits & 1U) != 0 ? "./" : ".//";
+    return path + std::to_string(file_.get());
+  }
+
+ private:
+  Fd file_;
+  Fd folder_ = Fd::open("/proc/self/fd", O_PATH | O_DIRECTORY);
+};
 
 void* openLibrary(const std::string& path, int flags = 0) {
   // A library built with -ffast-math makes the thread that loads it flush denormals.
@@ -105,10 +126,11 @@ void* openDumped(const std::string& path) {
 
 // From memory, so that neither a noexec cache nor a file swapped after its check matters.
 void* openFromMemory(const std::string& code) {
-  const Fd file(memfd_create("kiln", MFD_CLOEXEC));
+  Fd file(memfd_create("kiln", MFD_CLOEXEC));
   if (!file) return nullptr;
   writeAll(file, code, "a memory file");
-  return openLibrary(uniquePathOf(file));
+  const BriefPath path(std::move(file));
+  return path ? openLibrary(path.spell()) : nullptr;
 }
 
 }  // namespace
