@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "compile/builder.hpp"
+#include "support/shared_library.hpp"
 #include "support/task_pool.hpp"
 #include "support/thread_counter.hpp"
 
@@ -28,9 +29,10 @@ class Services {
   Trace trace{config, log};
   Builder builder{config, log, trace};
   std::atomic<std::uint64_t> evictions = 0;
-  // The seats bound the compiles. The further threads wait for the remote.
+  // The seats bound the compiles. The further threads wait for the remote. A library's initialiser
+  // that asks for a kernel must find it unstarted: the host and some drivers load it with dlopen.
   TaskPool background{config.jobs + (config.remote.empty() ? 0 : 16),
-                      std::chrono::microseconds(500)};
+                      std::chrono::microseconds(500), awaitLoader};
 
  private:
   Mutex mutex_;

@@ -20,4 +20,7 @@ void* SharedLibrary::symbol(const char* name, bool required) const {
   return address;
 }
 
+// Any look-up takes the lock.
+void awaitLoader() noexcept { static_cast<void>(dlsym(RTLD_DEFAULT, "dlsym")); }
+
 }  // namespace kiln::detail

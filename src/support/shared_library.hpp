@@ -29,6 +29,10 @@ class SharedLibrary {
   std::string what_;
 };
 
+/// Returns once no other thread is loading a library or running its initialisers. Such a thread
+/// holds the loader's lock, so it must never have to wait for work that needs that lock.
+void awaitLoader() noexcept;
+
 }  // namespace kiln::detail
 
 /// The symbol that a vendor's header maps `name` to, such as `cuMemAlloc_v2` for `cuMemAlloc`.

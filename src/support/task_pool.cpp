@@ -79,6 +79,12 @@ void TaskPool::Shared::serve(Limits limits, bool watchFirst) {
   for (;;) {
     work.wait_for(lock, std::chrono::seconds(2), [&] { return closed || !queue.empty(); });
     if (queue.empty()) break;
+    if (limits.gate != nullptr) {
+      lock.unlock();
+      limits.gate();
+      lock.lock();
+      if (queue.empty()) continue;
+    }
     std::function<void()> task = std::move(queue.front());
     queue.pop_front();
     if (normal != 0) --normal;

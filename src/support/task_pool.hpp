@@ -15,9 +15,11 @@ namespace kiln::detail {
 class TaskPool {
  public:
   /// With `patience`, a further thread starts only when the tasks take about that long each. Many
-  /// threads on short tasks would only wait for each other's locks.
-  explicit TaskPool(unsigned threads, std::chrono::microseconds patience = {})
-      : limits_{threads, patience} {}
+  /// threads on short tasks would only wait for each other's locks. A thread passes `gate` before
+  /// it takes a task, so nobody waits for one that is held up there.
+  explicit TaskPool(unsigned threads, std::chrono::microseconds patience = {},
+                    void (*gate)() noexcept = nullptr)
+      : limits_{threads, patience, gate} {}
   TaskPool(const TaskPool&) = delete;
   TaskPool& operator=(const TaskPool&) = delete;
   ~TaskPool();
@@ -35,6 +37,7 @@ class TaskPool {
   struct Limits {
     unsigned threads;
     std::chrono::microseconds patience;
+    void (*gate)() noexcept;
   };
   struct Shared : std::enable_shared_from_this<Shared> {
     std::mutex mutex;

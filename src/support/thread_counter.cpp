@@ -1,6 +1,9 @@
 #include "support/thread_counter.hpp"
 
+#include <pthread.h>
+
 #include <bit>
+#include <optional>
 
 namespace kiln::detail {
 namespace {
@@ -10,19 +13,28 @@ std::atomic<std::uint64_t> numbersTaken = 0;
 }  // namespace
 
 unsigned ThreadNumber::take() noexcept {
-  struct GiveBack {
-    ~GiveBack() {
+  // Not a thread_local's destructor: registering one takes the loader's lock, and callers hold
+  // locks that a library's initialiser may be waiting for.
+  static const auto atThreadEnd = [] {
+    pthread_key_t key{};
+    const int error = pthread_key_create(&key, [](void*) {
       numbersTaken &= ~(std::uint64_t{1} << current_);
       current_ = shared;  // Later destructors may still count.
+    });
+    return error == 0 ? std::optional(key) : std::nullopt;
+  }();
+
+  current_ = shared;
+  for (std::uint64_t taken = numbersTaken; atThreadEnd;) {
+    const auto number = static_cast<unsigned>(std::countr_one(taken));
+    if (number == shared) break;
+    if (numbersTaken.compare_exchange_weak(taken, taken | std::uint64_t{1} << number)) {
+      // If this fails, the number is never given back, which costs only speed.
+      pthread_setspecific(*atThreadEnd, &current_);
+      return current_ = number;
     }
-  };
-  std::uint64_t taken = numbersTaken;
-  do {
-    current_ = static_cast<unsigned>(std::countr_one(taken));
-    if (current_ == shared) return shared;
-  } while (!numbersTaken.compare_exchange_weak(taken, taken | std::uint64_t{1} << current_));
-  thread_local const GiveBack atThreadEnd;
-  return current_;
+  }
+  return shared;
 }
 
 std::uint64_t ThreadCounter::total() const noexcept {

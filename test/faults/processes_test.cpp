@@ -153,6 +153,16 @@ TEST_P(Processes, ExitForkAndIgnoreSignalsCleanly) {
   }
 }
 
+TEST_P(Processes, GetKernelsWhileAPluginLoads) {
+  const Environment settings{{"KILN_RECORD", scratch / "profile"},
+                             {"KILN_PRELOAD", scratch / "profile"}};
+  for (const char* expected : {"compiles=2 diskHits=0", "compiles=0 diskHits=2"}) {
+    const Ended ended = runBuilt({"kiln-probe", "plugin", GetParam(), "0", "2"}, settings);
+    EXPECT_THAT(ended.out, HasSubstr(expected));
+    EXPECT_EQ(ended.err, "");
+  }
+}
+
 TEST_F(CacheTest, IdleWorkersExitAndAreReaped) {
   const auto probe = start({"kiln-probe", "linger", "host"});
   EXPECT_TRUE(eventually([&] { return !childrenOf(probe->pid()).empty(); }));

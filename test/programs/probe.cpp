@@ -4,6 +4,7 @@
 //
 // It gets the kernels numbered from FIRST on, checks their results, and prints its statistics.
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,6 +41,12 @@ kiln::KernelRequest request(int value) {
   static const kiln::Source source{"probe.cu", R"(#include <kiln/portable.h>
     KILN_KERNEL void fill(KILN_GLOBAL int* y) { y[kiln_global_id(0)] = VALUE + kiln_global_id(0); })"};
   return {"fill", source, {}, {kiln::define("VALUE", value)}};
+}
+
+std::vector<kiln::KernelRequest> requests(int first, int count) {
+  std::vector<kiln::KernelRequest> all;
+  for (int value = first; value < first + count; ++value) all.push_back(request(value));
+  return all;
 }
 
 kiln::Kernel check(kiln::Stream& stream, int value) {
@@ -103,21 +110,35 @@ void askTwiceAsArrayFireDoes() {
                                                          {}, {DefineKeyValue(VALUE, 7)}));
 }
 
+std::function<void()> initialiser;
+
+// Asks for kernels as the statics of a Python extension would, with the same ones on their way.
+void askFromAPlugin(const kiln::Engine& engine, const std::string& id, int first, int count) {
+  initialiser = [&] {
+    const kiln::Device device = engine.device(id);
+    const auto futures = device.prefetch(requests(first, count));
+    usleep(50'000);  // The background's chance to get to them first.
+    for (const kiln::KernelFuture& future : futures) static_cast<void>(future.get());
+  };
+  const auto plugin =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/libkiln-plugin.so";
+  require(dlopen(plugin.c_str(), RTLD_NOW) != nullptr, "cannot load " + plugin.string());
+  initialiser = nullptr;
+}
+
 void run(const std::string& mode, const std::string& id, int first, int count) {
   if (mode == "arrayfire") return askTwiceAsArrayFireDoes();
   if (mode == "ignore-sigchld") require(std::signal(SIGCHLD, SIG_IGN) != SIG_ERR, "signal");
   for (int fd = 0; mode == "close-streams" && fd < 3; ++fd) close(fd);
 
   static const kiln::Engine engine;
+  if (mode == "plugin") askFromAPlugin(engine, id, first, count);
   const kiln::Device device = engine.device(id);
   kiln::Stream stream = device.createStream();
   const std::string before = surroundings();
 
-  if (mode == "prefetch" || mode == "exit" || mode == "fork") {
-    std::vector<kiln::KernelRequest> requests;
-    for (int value = first; value < first + count; ++value) requests.push_back(request(value));
-    device.prefetch(requests);
-  }
+  if (mode == "prefetch" || mode == "exit" || mode == "fork")
+    device.prefetch(requests(first, count));
   if (mode == "exit") {
     while (engine.stats().workersStarted == 0) std::this_thread::yield();
     std::exit(0);  // NOLINT(concurrency-mt-unsafe): that is the test.
@@ -153,6 +174,8 @@ void run(const std::string& mode, const std::string& id, int first, int count) {
 }
 
 }  // namespace
+
+extern "C" [[gnu::visibility("default")]] void whileLoading() { initialiser(); }
 
 #ifdef __SANITIZE_ADDRESS__
 // A child lacks its parent's other threads, so all that they held would count as leaked.
