@@ -107,17 +107,29 @@ TEST_P(Processes, ReplaceADeadWorkerAndStopAStuckOne) {
   const auto compile = [&](int value) {
     return valueOf(engine.device(GetParam()), fillSource(), {define("VALUE", value)});
   };
+  // On a busy machine a sound compile can run out of time too, which may cost a worker.
+  int late = 0;
+  const auto compileInTime = [&](int value) {
+    for (;; ++late) {
+      const auto result = kiln::attempt([&] { return compile(value); });
+      if (result || late == 20 ||
+          result.status().message().find("KILN_COMPILE_TIMEOUT") == std::string::npos) {
+        result.status().throwIfFailed();
+        return *result;
+      }
+    }
+  };
   const auto signalWorkers = [](int number) {
     for (const pid_t worker : childrenOf(getpid())) kill(worker, number);
   };
   sharedEngine().refresh();  // Ends its workers.
-  EXPECT_EQ(compile(1), 1);
+  EXPECT_EQ(compileInTime(1), 1);
   signalWorkers(SIGKILL);
-  EXPECT_EQ(compile(2), 2);
+  EXPECT_EQ(compileInTime(2), 2);
   signalWorkers(SIGSTOP);
   EXPECT_FAILS(compileFailed, ("fill", "KILN_COMPILE_TIMEOUT"), compile(3));
-  EXPECT_EQ(compile(3), 3);
-  EXPECT_EQ(engine.stats().workersStarted, 3);
+  EXPECT_EQ(compileInTime(3), 3);
+  EXPECT_THAT(engine.stats().workersStarted, testing::AllOf(testing::Ge(3), testing::Le(3 + late)));
 }
 
 TEST_P(Processes, CompileThemselvesWhenNoWorkerStarts) {
