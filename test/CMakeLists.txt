@@ -14,7 +14,7 @@ kiln_configure_target(kiln-test-support)
 target_include_directories(kiln-test-support PUBLIC .)
 
 kiln_add_test_program(kiln-probe programs/probe.cpp)
-target_link_libraries(kiln-probe PRIVATE kiln::kiln ${CMAKE_DL_LIBS})
+target_link_libraries(kiln-probe PRIVATE kiln::kiln kiln-test-support ${CMAKE_DL_LIBS})
 add_library(kiln-plugin MODULE programs/plugin.cpp)
 kiln_configure_target(kiln-plugin)
 set_target_properties(kiln-probe PROPERTIES ENABLE_EXPORTS ON)

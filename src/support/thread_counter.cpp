@@ -23,18 +23,16 @@ unsigned ThreadNumber::take() noexcept {
     });
     return error == 0 ? std::optional(key) : std::nullopt;
   }();
+  if (!atThreadEnd) return current_ = shared;
 
-  current_ = shared;
-  for (std::uint64_t taken = numbersTaken; atThreadEnd;) {
-    const auto number = static_cast<unsigned>(std::countr_one(taken));
-    if (number == shared) break;
-    if (numbersTaken.compare_exchange_weak(taken, taken | std::uint64_t{1} << number)) {
-      // If this fails, the number is never given back, which costs only speed.
-      pthread_setspecific(*atThreadEnd, &current_);
-      return current_ = number;
-    }
-  }
-  return shared;
+  std::uint64_t taken = numbersTaken;
+  do {
+    current_ = static_cast<unsigned>(std::countr_one(taken));
+    if (current_ == shared) return shared;
+  } while (!numbersTaken.compare_exchange_weak(taken, taken | std::uint64_t{1} << current_));
+  // If this fails, the number is never given back, which costs only speed.
+  pthread_setspecific(*atThreadEnd, &current_);
+  return current_;
 }
 
 std::uint64_t ThreadCounter::total() const noexcept {

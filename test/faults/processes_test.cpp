@@ -114,7 +114,6 @@ TEST_P(Processes, ReplaceADeadWorkerAndStopAStuckOne) {
       const auto result = kiln::attempt([&] { return compile(value); });
       if (result || late == 20 ||
           result.status().message().find("KILN_COMPILE_TIMEOUT") == std::string::npos) {
-        result.status().throwIfFailed();
         return *result;
       }
     }

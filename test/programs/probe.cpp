@@ -18,6 +18,8 @@
 #include <sstream>
 #include <thread>
 
+#include "support/process.hpp"
+
 namespace {
 
 constexpr int wrongResult = 3;
@@ -120,9 +122,8 @@ void askFromAPlugin(const kiln::Engine& engine, const std::string& id, int first
     usleep(50'000);  // The background's chance to get to them first.
     for (const kiln::KernelFuture& future : futures) static_cast<void>(future.get());
   };
-  const auto plugin =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/libkiln-plugin.so";
-  require(dlopen(plugin.c_str(), RTLD_NOW) != nullptr, "cannot load " + plugin.string());
+  const std::string plugin = test::built("../lib/libkiln-plugin.so");
+  require(dlopen(plugin.c_str(), RTLD_NOW) != nullptr, "cannot load " + plugin);
   initialiser = nullptr;
 }
 
