@@ -10,6 +10,7 @@
 #include "support/settings.hpp"
 
 #ifdef KILN_WITH_CUDA
+#include "backends/cuda/cubin.hpp"
 #include "backends/cuda/target.hpp"
 #endif
 
@@ -104,6 +105,20 @@ TEST(CudaTargets, RunOnlyWhereTheyCan) {
   EXPECT_FALSE(rank("sm_80", 90) || rank("sm_86", 80) || rank("compute_90a", 100) ||
                rank("compute_100f", 120));
   EXPECT_GT(rank("sm_80", 86), rank("compute_86", 86));
+}
+
+TEST(Cubins, GetTheirHashOnlyInUnusedPadding) {
+  const std::string header = std::string("\177ELF\2\1\1\101\10") + std::string(7, '\0');
+  const std::string a = cuda::withHashInHeader(header + "code a").value_or("");
+  const std::string b = cuda::withHashInHeader(header + "code b").value_or("");
+  ASSERT_EQ(a.size(), 22);
+  EXPECT_EQ(a.substr(0, 9), header.substr(0, 9));
+  EXPECT_NE(a.substr(9, 7), b.substr(9, 7));
+  EXPECT_EQ(a.substr(16), "code a");
+  EXPECT_EQ(cuda::withHashInHeader(header + "code a"), a);
+
+  for (const std::string& other : {a, header.substr(0, 15), "// PTX" + std::string(20, '\0')})
+    EXPECT_EQ(cuda::withHashInHeader(other), std::nullopt);
 }
 #endif
 

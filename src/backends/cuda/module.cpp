@@ -3,6 +3,7 @@
 #include <array>
 
 #include "backends/common/c_names.hpp"
+#include "backends/cuda/cubin.hpp"
 #include "backends/cuda/ptx.hpp"
 #include "support/limits.hpp"
 
@@ -16,6 +17,10 @@ class Module final : public backend::Module {
   Module(const CudaContext& context, const backend::Binary& binary) : module_(context) {
     const OutsideCapture scope(context);
     const Driver& driver = context.driver;
+    // A driver that refuses the hash gets the image as NVRTC made it.
+    if (const auto marked = withHashInHeader(binary.code);
+        marked && driver.cuModuleLoadData(module_.out(), marked->data()) == CUDA_SUCCESS)
+      return;
     const CUresult result = driver.cuModuleLoadData(module_.out(), binary.code.c_str());
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
       fail(ErrorCode::unavailable,
