@@ -99,9 +99,12 @@ kiln_add_test(headers kiln-tests "--gtest_filter=Targets/*")
 kiln_add_test(deployment kiln-tests "--gtest_filter=Bundles.*:Profiles.*:Remotes.*")
 kiln_add_test(general kiln-tests "--gtest_filter=-Suite/*:Array/*:Faults/*:Targets/*:Bundles.*:Profiles.*:Remotes.*:Vulkan.*")
 kiln_add_test(internal kiln-internal-tests)
+# With more parts than cores, and than the threads that OpenMP grants.
+kiln_add_test(team kiln-internal-tests --gtest_filter=HostTeams.*)
+set_property(TEST team APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=7 OMP_THREAD_LIMIT=5)
 kiln_add_test(stress kiln-stress --processes 8 --faults 60)
 # For the thread sanitizer, which is too slow for everything in CI.
-set_tests_properties(suite.host suite.opencl0 general deployment PROPERTIES LABELS threads)
+set_tests_properties(suite.host suite.opencl0 general deployment team PROPERTIES LABELS threads)
 
 kiln_add_test(demo kiln-demo --output "${CMAKE_CURRENT_BINARY_DIR}/demo.ppm")
 # Under the validation layers, with their synchronization checks. They print what they find.

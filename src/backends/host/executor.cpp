@@ -47,9 +47,12 @@ std::unique_lock<std::mutex> Executor::lockWithRoom(std::size_t arguments, std::
     shared_->started = true;
   }
   // A full queue holds the caller back, but not for good: the work may be waiting for the caller.
-  if (const auto fits = [&] { return shared_->waiting.hasRoom(arguments, bytes); }; !fits()) {
-    shared_->progress.wait_for(lock, std::chrono::milliseconds(100), fits);
-  }
+  const auto fits = [&] {
+    if (shared_->waiting.hasRoom(arguments, bytes)) return true;
+    shared_->wantsRoom = true;
+    return false;
+  };
+  if (!fits()) shared_->progress.wait_for(lock, std::chrono::milliseconds(100), fits);
   return lock;
 }
 
@@ -130,8 +133,11 @@ class Executor::Running {
   [[nodiscard]] bool isDone() const { return next_ == batch_.commands.size(); }
 
   /// Runs one task, or at most `most` launches up to the next task. Says how many commands it ran.
-  std::pair<std::size_t, Status> step(std::uint64_t most, const Status& soFar) {
+  /// It calls `underWay` before any of them could block this thread.
+  std::pair<std::size_t, Status> step(std::uint64_t most, const Status& soFar,
+                                      const std::function<void()>& underWay) {
     if (batch_.commands[next_].task) {
+      underWay();
       const auto task = std::exchange(batch_.commands[next_++].task, nullptr);
       return {1, attempt([&] { task(soFar); }).status()};
     }
@@ -139,7 +145,7 @@ class Executor::Running {
       const Command& command = batch_.commands[next_++];
       grids_.emplace_back(command.grid).launch.args = pointers_.data() + command.firstArgument;
     }
-    return {grids_.size(), runGrids(grids_)};
+    return {grids_.size(), runGrids(grids_, underWay)};
   }
 
  private:
@@ -151,6 +157,14 @@ class Executor::Running {
 
 void Executor::Shared::serve() {
   Running running;
+  // With a team on every core, a caller that waits for room needs one of theirs. It gets this
+  // thread's, once the others have set off.
+  bool hasMadeRoom = false;
+  const std::function<void()> announceRoom = [&] {
+    if (!std::exchange(hasMadeRoom, false)) return;
+    progress.notify_all();
+    std::this_thread::yield();
+  };
   std::unique_lock lock(mutex);
   thread = std::this_thread::get_id();
   for (;;) {
@@ -158,12 +172,12 @@ void Executor::Shared::serve() {
       work.wait(lock, [&] { return closed || !waiting.commands.empty(); });
       if (waiting.commands.empty()) return;
       running.take(waiting);
-      progress.notify_all();
+      hasMadeRoom = std::exchange(wantsRoom, false);
     }
     const Status soFar = failure;
     const std::uint64_t untilAwaited = std::max(wakeAt - finished, std::uint64_t{1});
     lock.unlock();
-    auto [count, status] = running.step(untilAwaited, soFar);
+    auto [count, status] = running.step(untilAwaited, soFar, announceRoom);
     lock.lock();
     if (failure.ok()) failure = std::move(status);
     finished += count;

@@ -61,6 +61,7 @@ class Executor {
     std::uint64_t wakeAt = nobodyWaits;  // The first count that is waited for.
     Status failure;
     std::thread::id thread;
+    bool wantsRoom = false;  // A caller waits for `waiting` to be taken.
     bool started = false;
     bool closed = false;
 

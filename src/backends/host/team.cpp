@@ -1,8 +1,11 @@
 #include "backends/host/team.hpp"
 
+#include <omp.h>
+
 #include <algorithm>
 #include <mutex>
 
+#include "backends/host/relay.hpp"
 #include "support/environment.hpp"
 #include "support/handover.hpp"
 #include "support/text.hpp"
@@ -10,31 +13,24 @@
 namespace kiln::detail::host {
 namespace {
 
-long long teamSize() {
-  static const auto size = static_cast<long long>(std::clamp<std::uint64_t>(
-      parseUnsigned(environment("OMP_NUM_THREADS")).value_or(usableCores()), 1, 4096));
-  return size;
-}
-
 class Team {
  public:
-  void runAlone(const Grid& grid) { runPart(grid, 0, 1); }
+  explicit Team(const std::function<void()>& underWay) : underWay_(underWay) {}
 
-  // One parallel region for all, so that a launch costs one barrier and not a fork and a join.
+  void runAlone(const Grid& grid) {
+    underWay_();
+    runPart(grid, 0, 1);
+  }
+
+  // One parallel region for all, so that a launch does not cost a fork and a join.
   [[gnu::no_sanitize_thread]] void runTogether(std::span<const Grid> grids) {
-    const long long threads = teamSize();
-    // Not the span, whose functions the thread sanitizer would see outside observe and publish.
-    const Grid* const first = grids.data();
-    const std::size_t count = grids.size();
+    Relay relay(teamSize());
     publish(this);
-#pragma omp parallel num_threads(threads)
-    for (std::size_t i = 0; i < count; ++i) {
+#pragma omp parallel num_threads(teamSize())
+    {
       observe(this);
-#pragma omp for schedule(static, 1) nowait
-      for (long long part = 0; part < threads; ++part) runPart(first[i], part, threads);
+      takePart(grids, relay);
       publish(this);
-      if (i + 1 == count) continue;
-#pragma omp barrier
     }
     observe(this);
   }
@@ -46,10 +42,41 @@ class Team {
   }
 
  private:
-  void runPart(const Grid& grid, long long part, long long parts) {
-    const long long blocks = grid.blocks();
-    const auto start = [&](long long n) {
-      return blocks / parts * n + std::min(n, blocks % parts);
+  // What each thread of the region does. OpenMP may have started fewer than there are parts.
+  void takePart(std::span<const Grid> grids, Relay& relay) {
+    const auto self = static_cast<std::size_t>(omp_get_thread_num());
+    const auto threads = static_cast<std::size_t>(omp_get_num_threads());
+    const std::size_t parts = teamSize();
+    if (self == 0) underWay_();
+
+    bool standsIn = false;
+    for (std::size_t launch = relay.ended(); launch < grids.size(); launch = relay.ended()) {
+      const auto tryPartsOf = [&](std::size_t thread) {
+        bool ranAny = false;
+        for (std::size_t part = thread; part < parts; part += threads) {
+          if (!relay.claim(launch, part)) continue;
+          runPart(grids[launch], part, parts);
+          relay.finishPart();
+          ranAny = true;
+        }
+        return ranAny;
+      };
+      const auto begun = Relay::Clock::now();
+      tryPartsOf(self);
+      if (launch + 1 == grids.size()) return;
+      if (!standsIn && relay.endsSoon(launch)) continue;
+
+      // The next threads' parts, as far as they have not even begun them.
+      standsIn = false;
+      for (std::size_t other = self + 1; tryPartsOf(other % threads); ++other) standsIn = true;
+      relay.await(launch, begun);
+    }
+  }
+
+  void runPart(const Grid& grid, std::size_t part, std::size_t parts) {
+    const auto blocks = static_cast<std::size_t>(grid.blocks());
+    const auto start = [&](std::size_t n) {
+      return static_cast<long long>(blocks / parts * n + std::min(n, blocks % parts));
     };
     try {  // Not attempt(), which would make a Status on each thread for each launch.
       if (part < blocks) grid.entry(&grid.launch, start(part), start(part + 1));
@@ -59,15 +86,22 @@ class Team {
     }
   }
 
+  const std::function<void()>& underWay_;
   std::mutex mutex_;
   Status failure_;
 };
 
 }  // namespace
 
-Status runGrids(std::span<const Grid> grids) {
-  const auto isSerial = [](const Grid& grid) { return std::min(grid.blocks(), teamSize()) == 1; };
-  Team team;
+std::size_t teamSize() {
+  static const std::size_t size = std::clamp<std::uint64_t>(
+      parseUnsigned(environment("OMP_NUM_THREADS")).value_or(usableCores()), 1, 4096);
+  return size;
+}
+
+Status runGrids(std::span<const Grid> grids, const std::function<void()>& underWay) {
+  const auto isSerial = [](const Grid& grid) { return grid.blocks() == 1 || teamSize() == 1; };
+  Team team(underWay);
   while (!grids.empty()) {
     const auto parallel =
         static_cast<std::size_t>(std::ranges::find_if(grids, isSerial) - grids.begin());

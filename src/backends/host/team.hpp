@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <kiln/detail/host_abi.hpp>
 #include <kiln/status.hpp>
 #include <span>
@@ -16,9 +17,15 @@ struct Grid {
   }
 };
 
+/// The threads that share a launch: `OMP_NUM_THREADS`, or one for each core.
+std::size_t teamSize();
+
 /// Runs `grids` in order on the calling thread's team, and returns the first failure. Each is cut
 /// into a run of blocks for each thread. A thread gets the same run from launch to launch, so its
-/// cache stays useful.
-Status runGrids(std::span<const Grid> grids);
+/// cache stays useful, unless it is late for it.
+///
+/// `underWay` is called on this thread, once or more, when the team has set off and before this
+/// thread runs any block. If it costs this thread its core, the others take over its runs.
+Status runGrids(std::span<const Grid> grids, const std::function<void()>& underWay);
 
 }  // namespace kiln::detail::host
