@@ -13,6 +13,9 @@
 namespace kiln::array::detail {
 namespace {
 
+// The elements in a piece of a host thread's run: few enough for the first cache to hold several.
+constexpr int hostPiece = 2048;
+
 class KernelWriter {
  public:
   explicit KernelWriter(const Call& call)
@@ -156,18 +159,25 @@ class KernelWriter {
 
   void hostMap() {
     placeInMap();
-    line("long long first = CAST(i64, c) * run, end = first + run < N ? first + run : N;");
+    line("long long start = CAST(i64, c) * run, stop = start + run < N ? start + run : N;");
     for (std::size_t view = 0; view < call_.inputCount(); ++view) {
       if (pace(view) == Pace::still)
         line("{} x{} = {};", memoryType(view), view, element(view, ""));
     }
+    // The run is cut into pieces, whose order can be reversed. Within one, loads always go forward.
+    line(
+        "for (long long done = 0, last = (stop - start - 1) / {0} * {0}; done <= last; done += "
+        "{0}) {{",
+        hostPiece);
+    line("long long first = start + (backwards != 0 ? last - done : done);");
+    line("long long end = first + {0} < stop ? first + {0} : stop;", hostPiece);
     line("INDEPENDENT for (long long i = first; i < end; ++i) {{");
     steps([&](std::size_t view) {
       return pace(view) == Pace::still ? fmt::format("x{}", view) : element(view, "i");
     });
     for (std::size_t i = 0; i < fusion_.results.size(); ++i)
       line("  {} = {};", element(call_.inputCount() + i, "i"), steps_.stored(fusion_.results[i]));
-    line("}}");
+    line("}}\n  }}");
   }
 
   void deviceMap() {

@@ -19,6 +19,13 @@ int64_t shiftFor(int64_t count) {
 }
 int64_t powerOfTwoFor(int64_t count) { return int64_t{1} << shiftFor(count); }
 
+// The host's kernels take turns, so that each starts on what the one before left in the cache.
+bool nextGoesBackwards() {
+  thread_local bool backwards = true;
+  backwards = !backwards;
+  return backwards;
+}
+
 Constant identityOf(const Result& result) {
   const TypeInfo& type = infoOf(result.type);
   if (result.combine == Op::add) return {{DType::int64, 0, 0}, result.type};
@@ -127,7 +134,12 @@ void launchMap(Fusion& fusion, const Stream& stream) {
 
   Call call(fusion, layout);
   call.addIndex("chunks", chunks);
-  onHost ? call.addIndex("run", run) : call.addIndex("wide", call.isAligned() ? 1 : 0);
+  if (onHost) {
+    call.addIndex("run", run);
+    call.addIndex("backwards", nextGoesBackwards() ? 1 : 0);
+  } else {
+    call.addIndex("wide", call.isAligned() ? 1 : 0);
+  }
   if (layout.rank > 1) {
     call.addIndex("across", across);
     call.addIndex("down", down);

@@ -54,6 +54,20 @@ TEST_P(ArrayKernels, NewSizesAndNumbersCompileNothing) {
             0);
 }
 
+// On the host, one kernel runs forward through pieces of 2,048 elements and the next backward.
+TEST_P(ArrayKernels, EachOfSeveralInARowWritesEveryElementOnce) {
+  for (const int count : {1, 2047, 2048, 2049, 6144, 100'003, 1 << 20}) {
+    const std::vector<int> values = randomValues<int>(count, count);
+    const ka::Array a = ka::fromHost(stream, values);
+    std::vector<int> expected = values;
+    for (const int mask : {0x35, 0x1600, 0x70000}) {
+      ka::assign(a, a ^ mask);
+      for (int& value : expected) value ^= mask;
+    }
+    EXPECT_TRUE(a.toHost<int>() == expected) << count;
+  }
+}
+
 TEST_P(ArrayKernels, OutputsShareAKernelAndASubexpressionIsComputedOnce) {
   config.dumpDir = scratch / "dump";
   const kiln::Engine engine(config);
