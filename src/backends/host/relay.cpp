@@ -30,8 +30,9 @@ void Relay::await(std::size_t launch, Clock::time_point begun) {
   using namespace std::chrono_literals;
   if (hasEnded(launch)) return;
   // A part that takes twice as long as the caller's has likely lost its core, and can use this one.
+  // The least is what waking takes, or one thread's sleep would make the next one sleep.
   const Clock::time_point now = Clock::now();
-  const Clock::time_point deadline = now + std::clamp<Clock::duration>(now - begun, 10us, 1ms);
+  const Clock::time_point deadline = now + std::clamp<Clock::duration>(now - begun, 50us, 1ms);
   while (Clock::now() < deadline) {
     if (endsSoon(launch)) return;
   }
