@@ -9,7 +9,7 @@ from functools import partial
 import workloads
 from machine import Machine, Result, age, has_module, take_turns
 from report import Row
-from starts import Bare, BoostCompute, Kiln, Python, Starter
+from starts import Bare, BoostCompute, HashedBare, Kiln, Python, Starter
 
 PREFETCHED = "start-prefetched"
 Results = dict[str, list[Result]]
@@ -59,6 +59,8 @@ def small_starts(machine: Machine) -> Iterator[Row]:
     yield row_of(machine, f"{count} small kernels, cold", first)
 
     starters = {"Kiln, one by one": serial, "Kiln, prefetched": ahead, **peers}
+    if machine.backend == "cuda" and isinstance(bare := peers["bare API"], Bare):
+        starters["bare API, hashed"] = HashedBare(bare)
     again = warm({name: starter.warm for name, starter in starters.items()})
     yield row_of(machine, f"{count} small kernels, warm, with first launch", again)
     if any("launch" in runs[0] for runs in again.values()):
@@ -133,7 +135,11 @@ def growth(machine: Machine) -> Iterator[Row]:
     bare.take_cubins_of(many)
     age(many.cache)
     all_loaded = partial(many.start, "disk", KILN_MAX_LOADED="10000")
-    starts = {"Kiln, 10,000": all_loaded, "Kiln, 1,000": partial(few.start, "disk"), "bare API, 10,000": bare.warm}
+    starts = {
+        "Kiln, 10,000": all_loaded,
+        "Kiln, 1,000": partial(few.start, "disk"),
+        "bare API, hashed, 10,000": HashedBare(bare).warm,
+    }
     results = take_turns(starts, rounds=5, seconds=8)
     yield row_of(machine, "many small kernels, warm, with first launch", results)
     yield row_of(machine, "memory for each loaded kernel", results, "bytes")

@@ -1,5 +1,6 @@
 """A contender's cold and warm starts."""
 
+import hashlib
 import json
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -51,6 +52,16 @@ class Bare(Starter):
             parts = entry.read_bytes()[64:]  # See docs/formats.md.
             code = parts[4 + int.from_bytes(parts[:4], "little") :]
             (self.cache / entry.name).write_bytes(code[5 : 4 + int.from_bytes(code[:4], "little")])
+
+
+class HashedBare(Bare):
+    """The bare API on the cubins of `plain`, with a hash in each header as Kiln gives them to the driver."""
+
+    def __init__(self, plain: Bare) -> None:
+        super().__init__(plain.machine, plain.count)
+        for file in plain.cache.iterdir():
+            cubin = file.read_bytes()
+            (self.cache / file.name).write_bytes(cubin[:9] + hashlib.sha256(cubin).digest()[:7] + cubin[16:])
 
 
 class Python(Starter):
