@@ -86,7 +86,8 @@ def cub_starts(machine: Machine) -> Iterator[Row]:
     many.cold()
     many.job = "start"
     bare.take_cubins_of(many)
-    yield row_of(machine, "200 CUB kernels, warm, with first launch", warm({"Kiln": many.warm, "bare API": bare.warm}))
+    again = warm({"Kiln": many.warm, "bare API": bare.warm, "bare API, hashed": HashedBare(bare).warm})
+    yield row_of(machine, "200 CUB kernels, warm, with first launch", again)
 
 
 def deployment(machine: Machine) -> Iterator[Row]:

@@ -19,7 +19,8 @@ int64_t shiftFor(int64_t count) {
 }
 int64_t powerOfTwoFor(int64_t count) { return int64_t{1} << shiftFor(count); }
 
-// The host's kernels take turns, so that each starts on what the one before left in the cache.
+// A thread's host kernels take turns. Where a core has one run, a kernel then starts on what the
+// one before left in the cache.
 bool nextGoesBackwards() {
   thread_local bool backwards = true;
   backwards = !backwards;

@@ -1,6 +1,7 @@
 #include "backends/host/team.hpp"
 
 #include <gtest/gtest.h>
+#include <omp.h>
 
 #include <atomic>
 #include <numeric>
@@ -67,19 +68,22 @@ TEST(HostTeams, KeepLaunchesInOrderWhileThreadsStallAndSleep) {
 }
 
 TEST(HostTeams, GoOnWithoutAThreadThatHasLostItsCore) {
-  if (teamSize() < 2) GTEST_SKIP() << "the team has one thread";
   constexpr int allButTheLast = Chain::blocks * (Chain::launches - 1);
   Chain chain;
   int runMeanwhile = 0;
+  bool isAlone = false;
   const auto stayAway = [&] {
+    isAlone = omp_get_num_threads() == 1;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-    while (chain.blocksRun < allButTheLast && std::chrono::steady_clock::now() < deadline)
+    while (!isAlone && chain.blocksRun < allButTheLast &&
+           std::chrono::steady_clock::now() < deadline)
       std::this_thread::yield();
     runMeanwhile = chain.blocksRun;
   };
   EXPECT_TRUE(runGrids(chain.grids, stayAway).ok());
-  EXPECT_GE(runMeanwhile, allButTheLast);
   chain.expectRight();
+  if (isAlone) GTEST_SKIP() << "the team has one thread";
+  EXPECT_GE(runMeanwhile, allButTheLast);
 }
 
 }  // namespace

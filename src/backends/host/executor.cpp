@@ -158,7 +158,7 @@ class Executor::Running {
 void Executor::Shared::serve() {
   Running running;
   // With a team on every core, a caller that waits for room needs one of theirs. It gets this
-  // thread's, once the others have set off.
+  // thread's, after any others have set off.
   bool hasMadeRoom = false;
   const std::function<void()> announceRoom = [&] {
     if (!std::exchange(hasMadeRoom, false)) return;

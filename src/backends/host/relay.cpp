@@ -4,6 +4,11 @@
 
 namespace kiln::detail::host {
 
+void Relay::restart() {
+  for (Part& part : parts_) part.nextLaunch.store(0, std::memory_order_relaxed);
+  finished_.store(0, std::memory_order_relaxed);
+}
+
 bool Relay::claim(std::size_t launch, std::size_t part) {
   std::atomic<std::size_t>& next = parts_[part].nextLaunch;
   return next.load() == launch && next.compare_exchange_strong(launch, launch + 1);

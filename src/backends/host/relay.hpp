@@ -17,6 +17,8 @@ class Relay {
 
   explicit Relay(std::size_t parts) : parts_(parts) {}
 
+  /// Counts launches from 0 again. No other thread may be using it.
+  void restart();
   /// Gives the caller `part` of `launch`, unless another thread has it. Earlier launches must have
   /// ended.
   [[nodiscard]] bool claim(std::size_t launch, std::size_t part);
@@ -25,7 +27,7 @@ class Relay {
 
   /// How many launches have ended. What they wrote is then visible.
   [[nodiscard]] std::size_t ended() const { return finished_.load() / parts_.size(); }
-  /// Whether `launch` ends within about a microsecond.
+  /// Whether `launch` ends during a brief spin.
   [[nodiscard]] bool endsSoon(std::size_t launch) const;
   /// Waits for the end of `launch`, on which the caller has worked since `begun`.
   void await(std::size_t launch, Clock::time_point begun);

@@ -13,6 +13,19 @@
 namespace kiln::detail::host {
 namespace {
 
+std::size_t teamSize() {
+  static const std::size_t size = std::clamp<std::uint64_t>(
+      parseUnsigned(environment("OMP_NUM_THREADS")).value_or(usableCores()), 1, 4096);
+  return size;
+}
+
+// Kept from region to region, so that a launch allocates nothing.
+Relay& restartedRelay() {
+  thread_local Relay relay(teamSize());
+  relay.restart();
+  return relay;
+}
+
 class Team {
  public:
   explicit Team(const std::function<void()>& underWay) : underWay_(underWay) {}
@@ -24,7 +37,7 @@ class Team {
 
   // One parallel region for all, so that a launch does not cost a fork and a join.
   [[gnu::no_sanitize_thread]] void runTogether(std::span<const Grid> grids) {
-    Relay relay(teamSize());
+    Relay& relay = restartedRelay();
     publish(this);
 #pragma omp parallel num_threads(teamSize())
     {
@@ -92,12 +105,6 @@ class Team {
 };
 
 }  // namespace
-
-std::size_t teamSize() {
-  static const std::size_t size = std::clamp<std::uint64_t>(
-      parseUnsigned(environment("OMP_NUM_THREADS")).value_or(usableCores()), 1, 4096);
-  return size;
-}
 
 Status runGrids(std::span<const Grid> grids, const std::function<void()>& underWay) {
   const auto isSerial = [](const Grid& grid) { return grid.blocks() == 1 || teamSize() == 1; };

@@ -17,15 +17,13 @@ struct Grid {
   }
 };
 
-/// The threads that share a launch: `OMP_NUM_THREADS`, or one for each core.
-std::size_t teamSize();
-
 /// Runs `grids` in order on the calling thread's team, and returns the first failure. Each is cut
 /// into a run of blocks for each thread. A thread gets the same run from launch to launch, so its
 /// cache stays useful, unless it is late for it.
 ///
-/// `underWay` is called on this thread, once or more, when the team has set off and before this
-/// thread runs any block. If it costs this thread its core, the others take over its runs.
+/// `underWay` is called on this thread, once or more, after any others have set off and before it
+/// runs a block. If that costs it its core, the others take over its runs up to the last launch
+/// that they share.
 Status runGrids(std::span<const Grid> grids, const std::function<void()>& underWay);
 
 }  // namespace kiln::detail::host
