@@ -15,6 +15,16 @@ class CudaCompiler : public CacheTest {
     const auto usable = kiln::attempt([] { sharedEngine().compile("cuda:sm_90", portable("")); });
     if (usable.status().code() == ErrorCode::unavailable) GTEST_SKIP() << usable.status().message();
   }
+
+  std::string cubinOf(const kiln::BuildInfo& build) const {
+    const std::string key = build.key.hex();
+    const std::string entry =
+        readFile(config.cacheDir / "v1" / key.substr(0, 2) / (key + "-0.kiln"));
+    const std::size_t start = entry.find("\177ELF");
+    std::uint32_t packedSize = 0;
+    std::memcpy(&packedSize, &entry.at(start - 5), sizeof(packedSize));
+    return entry.substr(start, packedSize - 1);
+  }
 };
 
 TEST_F(CudaCompiler, KeepsAnEntryForEachTarget) {
@@ -107,18 +117,38 @@ TEST_F(CudaCompiler, GivesTheSameCubinWithAndWithoutAPrecompiledHeader) {
   config.jobs = 1;
   const kiln::Engine engine(config);
   const auto cubin = [&](int constant, kiln::List<kiln::Option> options) {
-    const std::string key = engine.compile("cuda:sm_90", source(constant), {}, options).key.hex();
-    const std::string entry =
-        readFile(config.cacheDir / "v1" / key.substr(0, 2) / (key + "-0.kiln"));
-    const std::size_t start = entry.find("\177ELF");
-    std::uint32_t packedSize = 0;
-    std::memcpy(&packedSize, &entry.at(start - 5), sizeof(packedSize));
-    return entry.substr(start, packedSize - 1);
+    return cubinOf(engine.compile("cuda:sm_90", source(constant), {}, options));
   };
   const std::string first = cubin(1, {});
   // An option about precompiled headers turns Kiln's own off.
   EXPECT_EQ(cubin(2, {}), cubin(2, {"--pch-messages=false"}));
   EXPECT_NE(cubin(2, {}), first);
+}
+
+TEST_F(CudaCompiler, GivesTheSameCubinWithAndWithoutTheMinimalLanguage) {
+  if (CUDA_VERSION < 13000) GTEST_SKIP() << "only NVRTC 13 makes the same cubin twice";
+  const kiln::Engine engine(config);
+  const auto cubin = [&](std::string_view body, kiln::List<kiln::Option> options = {}) {
+    const kiln::Source source{"k.cu", fmt::format("__global__ void k(float* y) {{\n{}\n}}", body)};
+    return cubinOf(engine.compile("cuda:sm_90", source, {}, options));
+  };
+  const auto whole = define("texture_", 1);  // The mention keeps the whole language.
+
+  // The macro's name is pasted together, so that Kiln does not see it.
+  const char* onlyIfMinimal =
+      "#define P(a, b) a##b\n#if P(__CUDACC_RTC_MINI, MAL__)\n*y = 1;\n#endif";
+  const std::string writesOne = cubin("*y = 1;", {whole});
+  EXPECT_TRUE(cubin(onlyIfMinimal) == writesOne);
+  EXPECT_FALSE(cubin(onlyIfMinimal, {whole}) == writesOne);
+
+  for (const char* macro : {"cudaStreamNonBlocking", "CUDART_CB", "CUDA_IPC_HANDLE_SIZE"})
+    EXPECT_TRUE(cubin(fmt::format("#ifdef {}\n*y = 1;\n#endif", macro)) == writesOne) << macro;
+  for (const char* body : {
+           "atomicAdd(y, sinf(*y) + __shfl_down_sync(~0U, *y, 1));",
+           "*y = tex1Dfetch<float>(cudaTextureObject_t(*y), 0);",
+           "*y = sizeof(CUuuid);",  // Left out too, though its name does not show it.
+       })
+    EXPECT_TRUE(cubin(body) == cubin(body, {whole})) << body;
 }
 
 }  // namespace

@@ -1,0 +1,25 @@
+#include "backends/cuda/minimal.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "compile/include_inliner.hpp"
+#include "compile/source_text.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail::cuda {
+
+bool suitsMinimal(const backend::Recipe& recipe) {
+  if (mayReadFiles(recipe)) return false;
+  std::string all =
+      blankComments(recipe.text()) + join(recipe.names, " ") + join(recipe.options, " ");
+  for (const backend::File& header : recipe.headers) all += blankComments(header.text);
+
+  // Failing to compile would not be enough: an #ifdef or an overload can miss a name in silence.
+  constexpr std::array<std::string_view, 11> omitted{"cuda", "CUDART",  "CUDA_IPC", "CU_UUID",
+                                                     "tex",  "TEXTURE", "surf",     "SURFACE",
+                                                     "<<<",  "minimal", "MINIMAL"};
+  return std::ranges::none_of(omitted, [&](std::string_view part) { return contains(all, part); });
+}
+
+}  // namespace kiln::detail::cuda
