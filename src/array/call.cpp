@@ -150,11 +150,15 @@ Digest Call::identity() const {
   return Digest::of(bytes);
 }
 
-void Call::launch(const Stream& stream, std::int64_t blocks) const {
+Kernel Call::kernel(const Stream& stream) const {
   const auto generate = [this] { return kernelText(*this); };
-  const Kernel kernel = stream.device().getKernel(
-      layout.dialect == Dialect::glsl ? "main" : "fused",
-      Source::lazy("fused", identity(), generate), {}, kernelOptions(layout.dialect));
+  return stream.device().getKernel(layout.dialect == Dialect::glsl ? "main" : "fused",
+                                   Source::lazy("fused", identity(), generate), {},
+                                   kernelOptions(layout.dialect));
+}
+
+void Call::launch(const Stream& stream, std::int64_t blocks) const {
+  const Kernel fused = kernel(stream);
   if (blocks == 0) return;
 
   std::pmr::vector<Argument> args(fusion.arena());
@@ -174,8 +178,8 @@ void Call::launch(const Stream& stream, std::int64_t blocks) const {
   const std::int64_t most =
       std::min<std::int64_t>(fusion.device.maxGrid.x, std::numeric_limits<int>::max());
   const std::int64_t rows = (blocks + most - 1) / most;
-  kernel.launch({stream, {(blocks + rows - 1) / rows, rows}, blockThreads(layout, fusion.device)},
-                args);
+  fused.launch({stream, {(blocks + rows - 1) / rows, rows}, blockThreads(layout, fusion.device)},
+               args);
 }
 
 }  // namespace kiln::array::detail

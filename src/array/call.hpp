@@ -1,5 +1,7 @@
 #pragma once
 
+#include <kiln/kernel.hpp>
+
 #include "array/layout.hpp"
 
 namespace kiln::array::detail {
@@ -33,7 +35,9 @@ class Call {
 
   /// Whether the views that run along the last axis can be read Layout::width elements at a time.
   [[nodiscard]] bool isAligned() const;
-  /// Gets the kernel, and launches it on `blocks` blocks. With none it is only fetched.
+  /// The kernel. It depends on which parameters there are, and not on their values.
+  [[nodiscard]] Kernel kernel(const Stream& stream) const;
+  /// Launches it on `blocks` blocks. With none it is only fetched.
   void launch(const Stream& stream, std::int64_t blocks) const;
 
   [[nodiscard]] std::size_t inputCount() const {

@@ -68,21 +68,27 @@ struct Shares {
     const bool onHost = layout.dialect == Dialect::host;
     const int64_t blocksPerUnit = onHost ? 4 : byRows ? 32 : 16;
     const int64_t wanted = divideUp(device.computeUnits * blocksPerUnit, groups);
-    const int64_t most = items / (onHost ? hostGrain / layout.width : 8 * lanes);
-    // A long run of additions into one float would lose its last places.
-    const int64_t fewest = divideUp(items, 4096 * lanes);
-    share =
-        divideUp(divideUp(items, maySplit ? std::max(std::min(wanted, most), fewest) : 1), lanes) *
-        lanes;
+    if (maySplit) {
+      mostSplits = items / (onHost ? hostGrain / layout.width : 8 * lanes);
+      // A long run of additions into one float would lose its last places.
+      fewestSplits = divideUp(items, 4096 * lanes);
+    }
+    splitInto(wanted);
+  }
+
+  /// Makes about `wanted` splits, as far as that suits the items.
+  void splitInto(int64_t wanted) {
+    share = divideUp(divideUp(items, std::max(std::min(wanted, mostSplits), fewestSplits)), lanes) *
+            lanes;
     splits = divideUp(items, share);
   }
 
   int64_t chunks, threads, slots = 0, items = 0, results = 0, lanes = 1, groups = 1, share = 1,
-                           splits = 1;
+                           splits = 1, fewestSplits = 1, mostSplits = 1;
 };
 
-void runReduction(Fusion& fusion, const Layout& layout, const Shares& shares, const Stream& stream,
-                  std::span<const std::shared_ptr<Storage>> outputs, bool launch) {
+Call reductionCall(Fusion& fusion, const Layout& layout, const Shares& shares,
+                   std::span<const std::shared_ptr<Storage>> outputs) {
   Call call(fusion, layout);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     call.addOutput(i, fusion.results[i].type, *outputs[i]);
@@ -106,7 +112,14 @@ void runReduction(Fusion& fusion, const Layout& layout, const Shares& shares, co
   call.addIndex("splits", shares.splits);
   if (!byRows) call.addIndex("groups", shares.groups);
   call.addIndex("results", shares.results);
-  call.launch(stream, launch ? shares.groups * shares.splits : 0);
+  return call;
+}
+
+// How many blocks of `kernel` a CUDA device runs at once. Since Ampere, each unit has room for
+// 65,536 registers, in eights for each thread, and for at least 1,536 threads.
+int64_t blocksAtOnce(const Kernel& kernel, const DeviceInfo& device, int64_t threads) {
+  const int64_t registers = divideUp(std::max(kernel.attributes().registers, 1U), 8) * 8;
+  return std::min<int64_t>(65536 / registers, 1536) / threads * device.computeUnits;
 }
 
 }  // namespace
@@ -153,14 +166,22 @@ void launchMap(Fusion& fusion, const Stream& stream) {
 void launchReduction(Fusion& fusion, const Stream& stream, std::optional<std::size_t> axis,
                      std::span<const std::shared_ptr<Storage>> outputs) {
   const Layout layout(fusion, axis, std::nullopt);
-  const Shares shares(layout, fusion.device, true);
+  Shares shares(layout, fusion.device, true);
+  // Columns are read fastest by blocks that all run at once, with no thin last wave.
+  if (layout.dialect == Dialect::cuda && layout.form == Form::columns &&
+      shares.groups * shares.splits > fusion.device.computeUnits) {
+    const Kernel kernel = reductionCall(fusion, layout, shares, outputs).kernel(stream);
+    if (const int64_t splits = blocksAtOnce(kernel, fusion.device, shares.threads) / shares.groups;
+        splits >= std::max<int64_t>(2, shares.fewestSplits))
+      shares.splitInto(splits);
+  }
   std::vector<std::shared_ptr<Storage>> partial(outputs.begin(), outputs.end());
   for (std::size_t i = 0; shares.splits > 1 && i < outputs.size(); ++i) {
     partial[i] =
         Storage::allocate(stream, static_cast<std::size_t>(shares.results * shares.splits) *
                                       sizeOf(fusion.results[i].type));
   }
-  runReduction(fusion, layout, shares, stream, partial, true);
+  reductionCall(fusion, layout, shares, partial).launch(stream, shares.groups * shares.splits);
 
   // A second kernel combines the splits. It is fetched even if there is only one, so that no later
   // size has to compile it.
@@ -173,8 +194,9 @@ void launchReduction(Fusion& fusion, const Stream& stream, std::optional<std::si
                      fusion.results[i].combine);
   }
   const Layout secondLayout(second, byRows ? 1 : 0, layout.form);
-  runReduction(second, secondLayout, Shares(secondLayout, fusion.device, false), stream, outputs,
-               shares.splits > 1);
+  const Shares secondShares(secondLayout, fusion.device, false);
+  reductionCall(second, secondLayout, secondShares, outputs)
+      .launch(stream, shares.splits > 1 ? secondShares.groups : 0);
 }
 
 }  // namespace kiln::array::detail

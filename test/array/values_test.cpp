@@ -195,6 +195,21 @@ TEST_P(ArrayValues, ReductionsOfEverySizeAlongEveryAxis) {
               ElementsAre(0x1p25F));
 }
 
+TEST_P(ArrayValues, ColumnsAreSummedByAsManyBlocksAsFillAGpu) {
+  if (!device.info().isGpu) GTEST_SKIP() << "only a GPU shares this among hundreds of blocks";
+  constexpr std::size_t rows = 4099;
+  for (const std::size_t columns : {4100, 4101}) {
+    std::vector<float> values = randomValues<float>(rows * columns, 7);
+    std::vector<float> expected(columns);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = std::round(values[i] * 8);  // Whole numbers add up exactly in any order.
+      expected[i % columns] += values[i];
+    }
+    EXPECT_TRUE(ka::sum(ka::fromHost(stream, values, {rows, columns}), 0).toHost<float>() ==
+                expected);
+  }
+}
+
 TEST_P(ArrayValues, FunctionsOfTheCallersAreFusedToo) {
   const ka::Array x = ka::fromHost(stream, std::vector{-2.0F, 0.0F, 3.0F});
   const ka::Function bend({"x", "slope"}, "x > 0 ? x : slope * x");
