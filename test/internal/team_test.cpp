@@ -7,6 +7,8 @@
 #include <numeric>
 #include <thread>
 
+#include "../support/process.hpp"
+
 namespace kiln::detail::host {
 namespace {
 
@@ -74,10 +76,7 @@ TEST(HostTeams, GoOnWithoutAThreadThatHasLostItsCore) {
   bool isAlone = false;
   const auto stayAway = [&] {
     isAlone = omp_get_num_threads() == 1;
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-    while (!isAlone && chain.blocksRun < allButTheLast &&
-           std::chrono::steady_clock::now() < deadline)
-      std::this_thread::yield();
+    test::eventually([&] { return isAlone || chain.blocksRun >= allButTheLast; });
     runMeanwhile = chain.blocksRun;
   };
   EXPECT_TRUE(runGrids(chain.grids, stayAway).ok());
