@@ -168,7 +168,7 @@ void launchReduction(Fusion& fusion, const Stream& stream, std::optional<std::si
   const Layout layout(fusion, axis, std::nullopt);
   Shares shares(layout, fusion.device, true);
   // Columns are read fastest by blocks that all run at once, with no thin last wave.
-  if (layout.dialect == Dialect::cuda && layout.form == Form::columns &&
+  if (layout.dialect == Dialect::cuda && layout.form == Form::columns && shares.splits > 1 &&
       shares.groups * shares.splits > fusion.device.computeUnits) {
     const Kernel kernel = reductionCall(fusion, layout, shares, outputs).kernel(stream);
     if (const int64_t splits = blocksAtOnce(kernel, fusion.device, shares.threads) / shares.groups;
