@@ -92,7 +92,9 @@ function(kiln_add_test name)
 endfunction()
 foreach(device host opencl0 opencl1 cuda0 vulkan0)
   kiln_add_test(suite.${device} kiln-tests "--gtest_filter=Suite/*/${device}")
-  kiln_add_test(array.${device} kiln-tests "--gtest_filter=Array/*/${device}")
+  if(NOT device STREQUAL vulkan0)  # Those run under the validation layers, below.
+    kiln_add_test(array.${device} kiln-tests "--gtest_filter=Array/*/${device}")
+  endif()
   kiln_add_test(faults.${device} kiln-tests "--gtest_filter=Faults/*/${device}")
 endforeach()
 kiln_add_test(headers kiln-tests "--gtest_filter=Targets/*")
@@ -107,13 +109,12 @@ kiln_add_test(stress kiln-stress --processes 8 --faults 60)
 set_tests_properties(suite.host suite.opencl0 general deployment team PROPERTIES LABELS threads)
 
 kiln_add_test(demo kiln-demo --output "${CMAKE_CURRENT_BINARY_DIR}/demo.ppm")
-# Under the validation layers, with their synchronization checks. They print what they find.
-kiln_add_test(vulkan kiln-tests "--gtest_filter=Vulkan.*:Suite/*/vulkan0")
-kiln_add_test(demo.vulkan "${CMAKE_CURRENT_SOURCE_DIR}/if_device.sh" vulkan:0 $<TARGET_FILE:kiln-cli> $<TARGET_FILE:kiln-demo>
-  --device vulkan:0 --output "${CMAKE_CURRENT_BINARY_DIR}/demo-vulkan.ppm")
-set_property(TEST vulkan array.vulkan0 demo.vulkan APPEND PROPERTY ENVIRONMENT
-  VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-  VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT)
+
+set(validated "${CMAKE_CURRENT_SOURCE_DIR}/validated.sh")
+kiln_add_test(vulkan "${validated}" $<TARGET_FILE:kiln-tests> "--gtest_filter=Vulkan.*:Suite/*/vulkan0")
+kiln_add_test(array.vulkan0 "${validated}" $<TARGET_FILE:kiln-tests> "--gtest_filter=Array/*/vulkan0")
+kiln_add_test(demo.vulkan "${validated}" "${CMAKE_CURRENT_SOURCE_DIR}/if_device.sh" vulkan:0 $<TARGET_FILE:kiln-cli>
+  $<TARGET_FILE:kiln-demo> --device vulkan:0 --output "${CMAKE_CURRENT_BINARY_DIR}/demo-vulkan.ppm")
 set_tests_properties(vulkan array.vulkan0 demo.vulkan PROPERTIES FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
 
 foreach(example first-kernel variables overlap adopt-opencl library black-scholes heat)
