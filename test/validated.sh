@@ -16,7 +16,7 @@ done
 export VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
 if printf '%s\n' 1.3.296 "$version" | sort -CV; then
   export VK_KHRONOS_VALIDATION_VALIDATE_SYNC=true
-  # Kiln never calls this function. Layers that come with a driver do.
+  # Kiln never calls this function, so a warning about it concerns the loader or the driver.
   export VK_LAYER_MESSAGE_ID_FILTER=WARNING-vkGetDeviceProcAddr-device
 else
   export VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT
