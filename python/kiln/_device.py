@@ -137,6 +137,4 @@ class Device:
 
     def _start(self, source: Sources, name: str, how: Mapping[str, Any], wait: bool) -> Kernel:
         request = self._request(source, name, how, KernelOptions)
-        kernel = Kernel(self._native, request, wait, bool(how.get("any_layout")), False)
-        kernel.device = self
-        return kernel
+        return Kernel(self, _core.Kernel(self._native, request, wait, bool(how.get("any_layout")), False))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 ORIGINS = ("compiled", "memory", "disk", "bundle", "remote")
 
 
-class Kernel(_core.Kernel):
+class Kernel(_core.Callable):
     """A kernel on one device. `kernel(*arguments, grid=blocks, block=threads)` launches it.
 
     `grid` and `block` are a number or up to three. An argument is an array, a number, the bytes of a struct, or None
@@ -30,48 +30,64 @@ class Kernel(_core.Kernel):
     If it is not built yet, all that needs its code waits for the build, and raises the build's error.
     """
 
-    device: Device
-    """The device that runs it."""
+    _native: _core.Kernel
+
+    def __init__(self, device: Device, native: _core.Kernel) -> None:
+        self._call, self._native = _core.launch, native
+        self.device = device
+        """The device that runs it."""
+
+    if TYPE_CHECKING:
+
+        def __call__(
+            self,
+            *arguments: object,
+            grid: int | Sequence[int],
+            block: int | Sequence[int],
+            stream: object = None,
+            shared_bytes: int = 0,
+            cluster: int | Sequence[int] | None = None,
+            cooperative: bool = False,
+        ) -> None:
+            """Checks the arguments, and launches `grid` blocks of `block` threads."""
 
     def is_ready(self) -> bool:
         """Whether its build has ended."""
-        return self._is_ready()
+        return self._native.is_ready()
 
     def wait(self) -> Kernel:
         """Waits for its build, and returns this kernel."""
-        self._handle()
+        self._native.handle()
         return self
 
     @property
     def origin(self) -> str:
         """Where its binary came from: `compiled`, `memory`, `disk`, `bundle` or `remote`."""
-        return ORIGINS[self._build_info()[0]]
+        return ORIGINS[self._native.build_info()[0]]
 
     @property
     def log(self) -> str:
         """The compiler's warnings, also after a cache hit."""
-        return self._build_info()[1]
+        return self._native.build_info()[1]
 
     @property
     def native(self) -> int:
         """The driver's handle, such as a `CUfunction`."""
-        return self._handle()
+        return self._native.handle()
 
     def suggest_block_size(self, shared_bytes: int = 0) -> int:
         """The block size that fills the device best, given the dynamic shared memory of a block."""
-        return self._suggest_block_size(shared_bytes)
+        return self._native.suggest_block_size(shared_bytes)
 
     def variable(self, name: str, dtype: DTypeLike, shape: int | Sequence[int] | None = None) -> DeviceArray:
         """Its module's variable `name`, on CUDA, HIP or the host. By default it has one axis."""
-        return DeviceArray(self.device._native, dtype, shape, self._variable(name))
+        return DeviceArray(self.device._native, dtype, shape, self._native.variable(name))
 
 
 def wrap_kernel(
     device: Device, loaded: _core.LoadedKernel, any_layout: bool, stream: _core.Stream | None = None
 ) -> Kernel:
-    kernel = Kernel(device._native, loaded, stream, any_layout, False)
-    kernel.device = device
-    return kernel
+    return Kernel(device, _core.Kernel(device._native, loaded, stream, any_layout, False))
 
 
 class Program:

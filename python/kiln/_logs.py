@@ -19,10 +19,14 @@ def logger() -> logging.Logger:
     return logging.getLogger("kiln")
 
 
+@cache
+def first_level_from(least: int) -> int:
+    return min(sum(level < least for level in LEVELS), len(LEVELS) - 1)
+
+
 def wanted_level() -> int:
     """The lowest of Kiln's levels that the logger lets through."""
-    least = logger().getEffectiveLevel()
-    return min(sum(level < least for level in LEVELS), len(LEVELS) - 1)
+    return first_level_from(logger().getEffectiveLevel())
 
 
 def show_level(level: int) -> None:

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any, ClassVar, TextIO
+from typing import TYPE_CHECKING, Any, ClassVar, TextIO
 
 import cupy
 from cupy.cuda import driver, get_current_stream
@@ -20,8 +20,8 @@ from cupy.cuda.runtime import getDevice
 from . import _core, _errors
 from ._device import Device
 from ._engine import device as open_device
-from ._kernel import Kernel, Program
-from ._request import Source, options_of
+from ._kernel import Program
+from ._request import PartOptions, Source, check_keywords, options_of
 
 __all__ = ["CompileError", "RawKernel", "RawModule"]
 
@@ -39,6 +39,8 @@ _ATTRIBUTES = {
     "preferred_shared_memory_carveout": 9,
 }
 
+_launch = _core.raw_kernel_call(get_current_stream)
+
 
 class CompileError(_errors.CompileError, CompileException):  # type: ignore[misc]
     """A failed build, which a handler of either library's exception catches."""
@@ -51,6 +53,7 @@ class CompileError(_errors.CompileError, CompileException):  # type: ignore[misc
 @lru_cache
 def _options_of(options: tuple[str, ...], code_may_include: bool) -> list[_core.Option]:
     """The options with which CuPy would compile."""
+    check_keywords({"options": options}, PartOptions)
     usual = {"-ftz": "-ftz=true", "-std=": "--std=c++17", "default-": "-default-device"}
     chosen = ["-rdc=true" if option in ("-dc", "--device-c") else option for option in options]
     chosen += [option for mark, option in usual.items() if not any(mark in given for given in options)]
@@ -89,7 +92,7 @@ class _Definition:
     def _define(self, code: str, options: Iterable[str], translate_cucomplex: bool, cooperative: bool) -> None:
         self.code, self.options = code, tuple(options)
         self.translate_cucomplex, self.enable_cooperative_groups = translate_cucomplex, cooperative
-        self._started: dict[int, Kernel] = {}
+        self._started: dict[int, _core.Kernel] = {}
         if _has_context():
             self._start_all()
             self._try_to_start()
@@ -109,12 +112,10 @@ class _Definition:
         except _errors.Error:
             return  # Its first use raises that again.
 
-    def _start(self, device: int) -> Kernel | None:
+    def _start(self, device: int) -> _core.Kernel | None:
         raise NotImplementedError
 
     def _request(self, name: str) -> _core.Request:
-        if not all(isinstance(option, str) for option in self.options):
-            raise _errors.ArgumentError(f"`options` must be text, not {self.options!r}")
         code = self.code
         if self.translate_cucomplex:
             code = re.sub(r"(?m)^[ \t]*#[ \t]*include[ \t]*<cuComplex\.h>", "#include <cupy/cuComplex_bridge.h>", code)
@@ -126,19 +127,23 @@ class _Definition:
         return CompileError(str(error), self.code, "source", self.options)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_started": {}, "_built": {}, "_latest": None}
+        return {**self.__dict__, "_started": {}, "_built": {}}
 
 
-class RawKernel(_Definition):
-    """Takes the arguments of `cupy.RawKernel`. With `jitify` or the backend `nvcc`, it gives CuPy's own."""
+class RawKernel(_Definition, _core.Callable):
+    """Takes the arguments of `cupy.RawKernel`. With `jitify` or the backend `nvcc`, it gives CuPy's own.
 
-    _latest: Kernel | None = None
+    `kernel(grid, block, args, shared_mem=0, stream=None)` checks `args`, and launches it on `stream` or else on CuPy's
+    current one.
+    """
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
         backend = arguments[3] if len(arguments) > 3 else keywords.get("backend", "nvrtc")
         if backend != "nvrtc" or keywords.get("jitify"):
             return cupy.RawKernel(*arguments, **keywords)
-        return super().__new__(cls)
+        made = _core.Callable.__new__(cls)
+        made._call = _launch
+        return made
 
     def __init__(
         self,
@@ -153,14 +158,27 @@ class RawKernel(_Definition):
     ) -> None:
         self.name = self.__name__ = name
         self._module: RawModule | None = None
-        self._built: dict[int, Kernel] = {}
+        self._built: dict[int, _core.Kernel] = {}
         self._define(code, options, translate_cucomplex, enable_cooperative_groups)
 
-    __call__ = _core.raw_kernel_call(get_current_stream)
+    if TYPE_CHECKING:
+
+        def __call__(
+            self,
+            grid: Sequence[int],
+            block: Sequence[int],
+            args: Sequence[Any],
+            shared_mem: int = 0,
+            stream: object = None,
+        ) -> None:
+            """Checks `args`, and launches the kernel on `stream` or else on CuPy's current one."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RawKernel.__new__, (type(self),), self.__getstate__()
 
     def compile(self, log_stream: TextIO | None = None) -> None:
         """Waits for the build on the current device, and writes the compiler's warnings to `log_stream`."""
-        log = self._on(getDevice()).log
+        _, log = self._on(getDevice()).build_info()
         if log_stream is not None:
             log_stream.write(log)
 
@@ -168,7 +186,7 @@ class RawKernel(_Definition):
     def kernel(self) -> SimpleNamespace:
         """An object whose `ptr` is the `CUfunction` on the current device."""
         built = self._on(getDevice())
-        return SimpleNamespace(ptr=built.native, module=built)
+        return SimpleNamespace(ptr=built.handle(), module=built)
 
     @property
     def attributes(self) -> dict[str, int]:
@@ -177,36 +195,37 @@ class RawKernel(_Definition):
 
     def _prepare(
         self, grid: Sequence[int], block: Sequence[int], shared_mem: int
-    ) -> tuple[Kernel, Sequence[int], bool]:
-        """The kernel and the grid of a launch, and whether it is cooperative. A call asks unless `_latest` will do."""
+    ) -> tuple[_core.Kernel, Sequence[int], bool]:
+        """The kernel and the grid of a launch, and whether it is cooperative. A call asks unless `_native` will do."""
         kernel = self._on(getDevice())
         if self.enable_cooperative_groups:
             return kernel, self._resident_grid(kernel, grid, block, shared_mem), True
-        self._latest = kernel
+        self._native = kernel
         return kernel, grid, False
 
-    def _start(self, device: int) -> Kernel:
+    def _start(self, device: int) -> _core.Kernel:
         if device not in self._started:
-            on = _open(device)
-            kernel = self._started[device] = Kernel(on._native, self._request(self.name), False, True, True)
-            kernel.device = on
+            self._started[device] = _core.Kernel(_open(device)._native, self._request(self.name), False, True, True)
         return self._started[device]
 
-    def _on(self, device: int) -> Kernel:
+    def _on(self, device: int) -> _core.Kernel:
         if device not in self._built:
             self._start_all()
             try:
-                built = self._module._kernel(self.name, device) if self._module else self._start(device).wait()
+                built = self._module._kernel(self.name, device) if self._module else self._start(device)
+                built.handle()  # Waits for the build.
             except _errors.CompileError as error:
                 raise self._as_cupy_would(error) from None
             self._built[device] = built
         return self._built[device]
 
     @staticmethod
-    def _resident_grid(kernel: Kernel, grid: Sequence[int], block: Sequence[int], shared_mem: int) -> Sequence[int]:
+    def _resident_grid(
+        kernel: _core.Kernel, grid: Sequence[int], block: Sequence[int], shared_mem: int
+    ) -> Sequence[int]:
         """As in CuPy, a cooperative grid with one axis shrinks to what the device can run at once."""
-        each = driver.occupancyMaxActiveBlocksPerMultiprocessor(kernel.native, math.prod(block), shared_mem)
-        most = each * kernel.device.info.compute_units
+        each = driver.occupancyMaxActiveBlocksPerMultiprocessor(kernel.handle(), math.prod(block), shared_mem)
+        most = each * _open(getDevice()).info.compute_units
         if grid[0] <= most or math.prod(grid) != grid[0]:
             return grid
         warnings.warn(f"The grid size will be reduced from {grid[0]} to {most}, which can run at once.", stacklevel=3)
@@ -261,7 +280,7 @@ class RawModule(_Definition):
 
     def get_function(self, name: str) -> RawKernel:
         """The kernel `name`, or the instance that one of the `name_expressions` spells."""
-        function: RawKernel = object.__new__(RawKernel)
+        function: RawKernel = RawKernel.__new__(RawKernel)
         function.__dict__.update(self.__getstate__(), name=name, __name__=name, _module=self)
         function._on(getDevice())
         return function
@@ -284,8 +303,6 @@ class RawModule(_Definition):
                 raise self._as_cupy_would(error) from None
         return self._built[device]
 
-    def _kernel(self, name: str, device: int) -> Kernel:
+    def _kernel(self, name: str, device: int) -> _core.Kernel:
         program = self._on(device)
-        kernel = Kernel(program._device._native, program._native.kernel(name), None, True, True)
-        kernel.device = program._device
-        return kernel
+        return _core.Kernel(program._device._native, program._native.kernel(name), None, True, True)

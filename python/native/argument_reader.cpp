@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "attribute.hpp"
+#include "cupy_array.hpp"
 #include "os/process_life.hpp"
 #include "support/limits.hpp"
 
@@ -70,6 +70,10 @@ void readValue(const Py_buffer& view, Given& given) {
 }
 
 }  // namespace
+
+LentBuffer::LentBuffer(nb::handle object) {
+  if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_RECORDS_RO) != 0) throw nb::python_error();
+}
 
 Element elementOfDtype(nb::handle dtype) {
   // NumPy has one object for each type of number, and those are kept. Structs may come without end.
@@ -154,15 +158,13 @@ ReadArgument ArgumentReader::read(nb::handle object, const TypeTraits* traits, G
 
 ReadArgument ArgumentReader::readBuffer(nb::handle object, const TypeTraits& traits,
                                         Given& given) const {
-  Py_buffer view;
-  if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_RECORDS_RO) != 0) throw nb::python_error();
-  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> lent(&view, PyBuffer_Release);
-  const std::string_view format = view.format != nullptr ? view.format : "B";
-  if (view.itemsize > 1 && (format.starts_with('>') || format.starts_with('!')))
+  const LentBuffer lent(object);
+  const Py_buffer& view = lent.view;
+  if (view.itemsize > 1 && (lent.format().starts_with('>') || lent.format().starts_with('!')))
     return refuseGiven(given, "has its bytes in big-endian order"), ReadArgument();
 
   const bool isBytes = PyBytes_Check(object.ptr());
-  if (!isBytes) given.element = Element::ofFormat(format, static_cast<std::size_t>(view.itemsize));
+  if (!isBytes) given.element = lent.element();
   if (isBytes || (view.ndim == 0 && !traits.isArray) ||
       (leniency_.likeCupy && view.len == view.itemsize))
     return readValue(view, given), ReadArgument();
@@ -234,17 +236,11 @@ void ArgumentReader::readTensor(const dlpack::Tensor& tensor, Given& given) cons
             static_cast<dlpack::Place>(tensor.device.device_type), tensor.device.device_id);
 }
 
-// By its attributes, which makes no capsule, and unlike DLPack works for structs too.
-void ArgumentReader::readCupy(nb::handle array, Given& given) const {
-  static Attribute data("data"), ptr("ptr"), deviceId("device_id"), dtype("dtype"), size("size"),
-      flags("flags"), contiguous("c_contiguous");
-  given.element = elementOfDtype(dtype.of(array));
-  const nb::object memory = data.of(array);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  void* start = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(ptr.of(memory)));
-  setMemory(given, start, nb::cast<std::size_t>(size.of(array)) * given.element.size,
-            leniency_.anyLayout || nb::cast<bool>(contiguous.of(flags.of(array))), dlpack::cuda,
-            leniency_.likeCupy ? device_.index : nb::cast<int>(deviceId.of(memory)));
+void ArgumentReader::readCupy(nb::handle object, Given& given) const {
+  const CupyArray array(object);
+  given.element = elementOfDtype(array.dtype());
+  setMemory(given, array.start(), array.size() * given.element.size, array.isContiguous(),
+            dlpack::cuda, array.deviceIndex());
 }
 
 void ArgumentReader::setMemory(Given& given, void* start, std::size_t bytes, bool isContiguous,
@@ -264,10 +260,7 @@ void ArgumentReader::setMemory(Given& given, void* start, std::size_t bytes, boo
   // OpenCL is given a range of memory, and not just its start.
   if (!isContiguous && (!leniency_.anyLayout || device_.isOpenCl))
     return refuseGiven(given, "is not contiguous in C's order: make a contiguous copy");
-  const Element element = given.element;
-  const std::size_t alignment = element.size / (element.family == Element::Family::complex ? 2 : 1);
-  if (element.family != Element::Family::other && bytes != 0 &&
-      reinterpret_cast<std::uintptr_t>(start) % alignment != 0)
+  if (bytes != 0 && !given.element.isAligned(start))
     return refuseGiven(given, "is not aligned for its elements");
   given.form = Given::Form::memory;
   given.memory = {start, 0, bytes, nullptr};

@@ -13,6 +13,23 @@ struct MemoryObject {
   Element element;
 };
 
+/// An object's memory by the buffer protocol, for as long as this exists.
+struct LentBuffer {
+  explicit LentBuffer(nb::handle object);
+  LentBuffer(const LentBuffer&) = delete;
+  LentBuffer& operator=(const LentBuffer&) = delete;
+  ~LentBuffer() { PyBuffer_Release(&view); }
+
+  [[nodiscard]] std::string_view format() const {
+    return view.format != nullptr ? view.format : "B";
+  }
+  [[nodiscard]] Element element() const {
+    return Element::ofFormat(format(), static_cast<std::size_t>(view.itemsize));
+  }
+
+  Py_buffer view;
+};
+
 /// The element that a NumPy `dtype` stands for.
 Element elementOfDtype(nb::handle dtype);
 
@@ -57,7 +74,7 @@ class ArgumentReader {
   ReadArgument readCapsule(nb::handle object, const TypeTraits& traits, Given& given) const;
   ReadArgument readExchanged(nb::handle object, const dlpack::Exchange& api, Given& given) const;
   void readTensor(const dlpack::Tensor& tensor, Given& given) const;
-  void readCupy(nb::handle array, Given& given) const;
+  void readCupy(nb::handle object, Given& given) const;
   void setMemory(Given& given, void* start, std::size_t bytes, bool isContiguous,
                  dlpack::Place place, int deviceIndex) const;
 

@@ -14,8 +14,9 @@ class Attribute {
   nb::object of(nb::handle object) {
     if (!type_.is(object.type())) learn(object.type());
     if (!descriptor_) return nb::getattr(object, name_);
-    PyObject* value =
-        Py_TYPE(descriptor_.ptr())->tp_descr_get(descriptor_.ptr(), object.ptr(), type_.ptr());
+    const PyGetSetDef& getter =
+        *reinterpret_cast<PyGetSetDescrObject*>(descriptor_.ptr())->d_getset;
+    PyObject* value = getter.get(object.ptr(), getter.closure);
     if (value == nullptr) throw nb::python_error();
     return nb::steal(value);
   }
@@ -24,7 +25,9 @@ class Attribute {
   // Only an extension's getter is kept: no instance can hide it, and no program replaces it.
   void learn(nb::handle type) {
     nb::object found = nb::getattr(type, name_, nb::none());
-    const bool isGetter = Py_IS_TYPE(found.ptr(), &PyGetSetDescr_Type) != 0;
+    const bool isGetter = Py_IS_TYPE(found.ptr(), &PyGetSetDescr_Type) != 0 &&
+                          PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()),
+                                           PyDescr_TYPE(found.ptr())) != 0;
     const nb::object oldType = nb::steal(std::exchange(type_, type.inc_ref()));
     const nb::object oldDescriptor =
         nb::steal(std::exchange(descriptor_, isGetter ? found.release() : nb::handle()));

@@ -1,8 +1,8 @@
 // The call of a `kiln.cupy.RawKernel`. In Python it would take as long as all the checks.
 
-#include "attribute.hpp"
 #include "bindings.hpp"
-#include "kernel_object.hpp"
+#include "callable.hpp"
+#include "sizes.hpp"
 
 namespace kiln::python {
 namespace {
@@ -22,8 +22,7 @@ void bindCupy(nb::module_& module) {
     return nb::cpp_function(
         [currentStream](nb::handle self, nb::handle grid, nb::handle block, nb::handle arguments,
                         std::size_t sharedBytes, nb::handle stream) {
-          static Attribute latest("_latest");
-          nb::object built = latest.of(self);
+          nb::object built = nativeOf(self);
           nb::object blocks = nb::borrow(grid);
           bool isCooperative = false;
           if (built.is_none() || !nb::inst_ptr<KernelObject>(built)->device().isCurrent()) {
@@ -37,11 +36,10 @@ void bindCupy(nb::module_& module) {
               {readSizesLikeCupy(blocks, "grid"), readSizesLikeCupy(block, "block"), sharedBytes,
                Dim3(), isCooperative},
               stream.is_none() ? callPython(currentStream, kernel.device().index) : stream,
-              itemsOf(nb::tuple(arguments)));
+              itemsOf(asTuple(arguments)));
         },
-        nb::is_method(), nb::name("__call__"), "grid"_a, "block"_a, "args"_a, "shared_mem"_a = 0,
-        "stream"_a = nb::none(),
-        "Checks `args`, and launches the kernel on `stream` or else on CuPy's current one.");
+        nb::name("launch"), "kernel"_a, "grid"_a, "block"_a, "args"_a, "shared_mem"_a = 0,
+        "stream"_a = nb::none());
   });
 }
 

@@ -1,6 +1,8 @@
 #include "bindings.hpp"
+#include "callable.hpp"
 #include "device/device_state.hpp"
 #include "kernel/kernel_access.hpp"
+#include "sizes.hpp"
 #include "support/log.hpp"
 #include "tuning.hpp"
 #include "waits.hpp"
@@ -64,32 +66,33 @@ void bindKernel(nb::module_& module) {
              new (self) KernelObject(std::move(device), kernel, {anyLayout, likeCupy},
                                      stream ? stream->inUse : nullptr);
            })
-      .def(
-          "__call__",
-          [](KernelObject& self, const nb::args& arguments, nb::handle grid, nb::handle block,
-             nb::handle stream, std::size_t sharedBytes, nb::handle cluster, bool cooperative) {
-            self.launch({readSizes(grid, "grid"), readSizes(block, "block"), sharedBytes,
-                         cluster.is_none() ? Dim3() : readSizes(cluster, "cluster"), cooperative},
-                        stream, itemsOf(arguments));
-          },
-          "arguments"_a, "grid"_a, "block"_a, "stream"_a = nb::none(), "shared_bytes"_a = 0,
-          "cluster"_a = nb::none(), "cooperative"_a = false,
-          "Checks the arguments, and launches `grid` blocks of `block` threads.")
-      .def("_is_ready", &KernelObject::isReady)
-      .def("_handle",
+      .def("is_ready", &KernelObject::isReady)
+      .def("handle",
            [](KernelObject& self) { return reinterpret_cast<std::uintptr_t>(self.built().get()); })
-      .def("_build_info",
+      .def("build_info",
            [](KernelObject& self) {
              const BuildInfo info = self.built().buildInfo();
              return std::pair(static_cast<int>(info.origin), info.log);
            })
-      .def("_suggest_block_size",
+      .def("suggest_block_size",
            [](KernelObject& self, std::size_t sharedBytes) {
              return self.built().suggestBlockSize(sharedBytes);
            })
-      .def("_variable", [](KernelObject& self, std::string_view name) {
+      .def("variable", [](KernelObject& self, std::string_view name) {
         return variableOf(self.built(), name);
       });
+  module.def(
+      "launch",
+      [](nb::handle self, const nb::args& arguments, nb::handle grid, nb::handle block,
+         nb::handle stream, std::size_t sharedBytes, nb::handle cluster, bool cooperative) {
+        const nb::object kernel = nativeOf(self);
+        nb::cast<KernelObject&>(kernel).launch(
+            {readSizes(grid, "grid"), readSizes(block, "block"), sharedBytes,
+             cluster.is_none() ? Dim3() : readSizes(cluster, "cluster"), cooperative},
+            stream, itemsOf(arguments));
+      },
+      "kernel"_a, "arguments"_a, "grid"_a, "block"_a, "stream"_a = nb::none(), "shared_bytes"_a = 0,
+      "cluster"_a = nb::none(), "cooperative"_a = false);
 }
 
 void bindProgram(nb::module_& module) {

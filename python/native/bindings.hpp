@@ -9,8 +9,6 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <span>
-
 #include "package.hpp"
 
 /// Each of these adds some of the classes that `kiln/_core.pyi` lists.
@@ -20,10 +18,6 @@ void bindEngines(nb::module_& module);
 void bindStreams(nb::module_& module);
 void bindKernels(nb::module_& module);
 void bindCupy(nb::module_& module);
-
-inline std::span<PyObject* const> itemsOf(const nb::tuple& tuple) {
-  return {PySequence_Fast_ITEMS(tuple.ptr()), tuple.size()};
-}
 
 inline std::string_view textIn(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 

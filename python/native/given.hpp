@@ -28,6 +28,12 @@ struct Element {
   /// From a format of the buffer protocol, such as `<f`.
   static Element ofFormat(std::string_view format, std::size_t size);
   [[nodiscard]] Scalar scalar() const;
+  /// Whether an array of these may start at `address`.
+  [[nodiscard]] bool isAligned(const void* address) const {
+    const std::size_t alignment = family == Family::complex ? size / 2 : size;  // A power of two.
+    return family == Family::other ||
+           (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) == 0;
+  }
   /// As NumPy has it.
   [[nodiscard]] std::string name() const;
   bool operator==(const Element&) const = default;

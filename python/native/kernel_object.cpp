@@ -3,6 +3,7 @@
 #include "kernel/deferred_kernel.hpp"
 #include "kernel/get_kernel.hpp"
 #include "kernel/kernel_access.hpp"
+#include "kernel/kernel_future.hpp"
 #include "waits.hpp"
 
 namespace kiln::python {
@@ -28,8 +29,9 @@ KernelObject::KernelObject(std::shared_ptr<DeviceInUse> device, KernelRequest re
     prefetch_ = withoutLock([&] { return on.prefetch(std::span(request_.get(), 1))[0]; });
     return;
   }
-  if (!takeIfAtHand())
-    take(interruptibly([on, wanted = request_] { return getKernelOf(on, *wanted); }));
+  // A hit takes less time than starting a thread for the wait.
+  const auto hit = withoutLock([&] { return detail::getKernelIfAtHand(on, *request_); });
+  take(hit ? *hit : interruptibly([on, wanted = request_] { return getKernelOf(on, *wanted); }));
 }
 
 KernelObject::KernelObject(std::shared_ptr<DeviceInUse> device, Kernel kernel, Leniency leniency,
@@ -44,14 +46,6 @@ void KernelObject::take(Kernel kernel) {
     place = std::move(kernel);
 }
 
-// A hit takes less time than starting a thread for the wait.
-bool KernelObject::takeIfAtHand() {
-  const auto hit =
-      withoutLock([&] { return detail::getKernelIfAtHand(device_->device, *request_); });
-  if (hit) take(*hit);
-  return hit.has_value();
-}
-
 bool KernelObject::isReady() const {
   if (built_) return true;
   if (deferred_) return detail::KernelAccess::deferred(deferred_->enqueuer())->isReady();
@@ -62,10 +56,11 @@ const Kernel& KernelObject::awaitBuild() {
   const std::optional<KernelFuture> prefetch = prefetch_;
   if (deferred_) {
     take(interruptibly([kernel = *deferred_] { return loadedKernelOf(kernel); }));
-  } else if (prefetch && (prefetch->isReady() || !takeIfAtHand())) {
+  } else if (prefetch) {
     try {
-      take(prefetch->isReady() ? prefetch->get()
-                               : interruptibly([prefetch] { return prefetch->get(); }));
+      take(withoutLock([&] { return detail::completeIfAtHand(*prefetch); })
+               ? prefetch->get()
+               : interruptibly([prefetch] { return prefetch->get(); }));
     } catch (const nb::python_error&) {
       prefetch_.reset();
       prefetch->cancel();

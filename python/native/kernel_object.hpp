@@ -1,6 +1,6 @@
 #pragma once
 
-#include "argument_reader.hpp"
+#include "known_arguments.hpp"
 
 namespace kiln::python {
 
@@ -25,9 +25,10 @@ class KernelObject {
  private:
   class Launch;
 
+  bool tryKnownLaunch(const LaunchShape& shape, nb::handle stream,
+                      std::span<PyObject* const> arguments);
   const Kernel& awaitBuild();
   void take(Kernel kernel);
-  bool takeIfAtHand();
 
   const std::shared_ptr<DeviceInUse> device_;
   const Leniency leniency_;
@@ -37,9 +38,8 @@ class KernelObject {
   // Each is set at most once, since a launch refers to it while it has released the lock.
   std::optional<Kernel> deferred_;
   std::optional<Kernel> built_;
+  std::optional<KnownArguments> known_;
+  std::uint64_t fullLaunches_ = 0;  // Those that have not used `known_`.
 };
-
-/// The sizes in `sizes`, an integer or up to three of them, which errors call `name`.
-Dim3 readSizes(nb::handle sizes, std::string_view name);
 
 }  // namespace kiln::python

@@ -1,5 +1,6 @@
 // A launch from Python: its stream, its arguments, and what must outlive it.
 
+#include <bit>
 #include <memory_resource>
 
 #include "host_buffers.hpp"
@@ -8,7 +9,6 @@
 #include "kernel_object.hpp"
 #include "support/fail.hpp"
 #include "support/limits.hpp"
-#include "support/text.hpp"
 #include "waits.hpp"
 
 namespace kiln::python {
@@ -42,6 +42,7 @@ class KernelObject::Launch {
     }
     for (const auto& other : otherStreams_) other->follow(*stream_);
     if (mustEndHere) stream_->sync();
+    if (!arguments_.empty()) learnArguments();
     StreamInUse::collectIfDue();
   }
 
@@ -102,13 +103,21 @@ class KernelObject::Launch {
       if (isHostArrayOnOpenCl(i)) hostBuffers.wrap(device_.device, given_[i]);
     }
     if (!hostBuffers.empty()) stream_->awaitBuilds();
-    std::pmr::vector<Argument> arguments(given_.size(), &onStack_);
+    arguments_.resize(given_.size());
     fitArguments(detail::KernelAccess::function(kernel.enqueuer()), kernel_.leniency_, given_,
-                 arguments);
+                 arguments_);
     withoutLock([&] {
-      kernel.launch(where, arguments);
+      kernel.launch(where, arguments_);
       if (!hostBuffers.empty()) hostBuffers.publish(stream_->stream);
     });
+  }
+
+  // Not at the first launch, since many kernels have no other, and ever more rarely after that.
+  void learnArguments() {
+    const std::uint64_t count = ++kernel_.fullLaunches_;
+    if (kernel_.known_ || count == 1 || !std::has_single_bit(count)) return;
+    auto learnt = KnownArguments::learn(objects_, arguments_, kernel_.leniency_);
+    if (!kernel_.known_) kernel_.known_ = std::move(learnt);  // Learning lets other threads in.
   }
 
   KernelObject& kernel_;
@@ -119,41 +128,35 @@ class KernelObject::Launch {
   std::pmr::vector<Given> given_{objects_.size(), &onStack_};
   std::pmr::vector<const TypeTraits*> traits_{objects_.size(), &onStack_};
   std::pmr::vector<ReadArgument> read_{objects_.size(), &onStack_};
+  std::pmr::vector<Argument> arguments_{&onStack_};  // Empty if the launch was deferred.
   std::shared_ptr<StreamInUse> stream_;
   std::vector<std::shared_ptr<StreamInUse>> otherStreams_;
 };
 
+bool KernelObject::tryKnownLaunch(const LaunchShape& shape, nb::handle stream,
+                                  std::span<PyObject* const> arguments) {
+  if (!known_ || !known_->hasTypesOf(arguments)) return false;
+  const std::shared_ptr<StreamInUse> on = !stream.is_none() ? device_->streamOf(stream)
+                                          : stream_         ? stream_
+                                                    : known_->arrays->currentStream(*device_);
+  KnownArguments::Values values;
+  if (!known_->read(arguments, *device_, values)) return false;
+  EnqueueArgs where(on->stream, {}, {});
+  static_cast<LaunchShape&>(where) = shape;
+  withoutLock([&] { built_->launch(where, std::span(values.arguments).first(arguments.size())); });
+  known_->hold(arguments, *on);
+  StreamInUse::collectIfDue();
+  return true;
+}
+
 void KernelObject::launch(const LaunchShape& shape, nb::handle stream,
                           std::span<PyObject* const> arguments) {
+  if (tryKnownLaunch(shape, stream, arguments)) return;
   if (arguments.size() > detail::limits::arguments) {
     detail::fail(ErrorCode::limitExceeded, "{} arguments are past the limit of {}",
                  arguments.size(), detail::limits::arguments);
   }
   Launch(*this, arguments).run(shape, stream);
-}
-
-Dim3 readSizes(nb::handle sizes, std::string_view name) {
-  std::array<std::uint32_t, 3> axes{1, 1, 1};
-  const auto readAxis = [&](std::size_t axis, nb::handle size) {
-    if (nb::try_cast(size, axes.at(axis), false)) return true;
-    const nb::object whole = nb::steal(PyNumber_Index(size.ptr()));
-    if (!whole) PyErr_Clear();
-    return whole && nb::try_cast(whole, axes.at(axis));
-  };
-  bool isRead = false;
-  if (PyTuple_Check(sizes.ptr()) || PyList_Check(sizes.ptr())) {
-    const nb::tuple all(sizes);
-    isRead = !all.empty() && all.size() <= 3;
-    for (std::size_t i = 0; isRead && i < all.size(); ++i) isRead = readAxis(i, all[i]);
-  } else {
-    isRead = readAxis(0, sizes);
-  }
-  if (!isRead) {
-    detail::fail(ErrorCode::invalidArgument,
-                 "`{}` must be one to three whole numbers from 0 to 4294967295, not {}", name,
-                 detail::abbreviate(nb::repr(sizes).c_str()));
-  }
-  return {axes[0], axes[1], axes[2]};
 }
 
 }  // namespace kiln::python

@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "callable.hpp"
 #include "stream_in_use.hpp"
 #include "waits.hpp"
 
@@ -9,6 +10,7 @@ NB_MODULE(_core, module) {
   translateErrors();
   bindEngines(module);
   bindStreams(module);
+  bindCallable(module);
   bindKernels(module);
   bindCupy(module);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <kiln/config.hpp>
+#include <span>
 
 /// The extension module `kiln._core`. Its functions need the interpreter's lock unless they say
 /// otherwise. This file has what it asks of the package's Python side.
@@ -37,6 +38,15 @@ nb::object callPython(nb::handle function, const Args&... args) {
   });
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
+}
+
+/// `items` as a tuple, which no other thread can change.
+inline nb::tuple asTuple(nb::handle items) {
+  return PyTuple_CheckExact(items.ptr()) ? nb::borrow<nb::tuple>(items) : nb::tuple(items);
+}
+
+inline std::span<PyObject* const> itemsOf(const nb::tuple& tuple) {
+  return {PySequence_Fast_ITEMS(tuple.ptr()), tuple.size()};
 }
 
 /// The module `kiln._hooks`, which the package sets before all else.

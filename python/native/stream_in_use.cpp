@@ -33,12 +33,14 @@ StreamInUse::~StreamInUse() {
   stream = {};  // It waits for its work.
 }
 
+bool StreamInUse::holdLonger(nb::handle object) {
+  const auto known = held_.find(object.ptr());
+  if (known != held_.end()) known->second.number = ++holds_;
+  return known != held_.end();
+}
+
 void StreamInUse::hold(nb::handle object, std::size_t bytes) {
-  if (const auto known = held_.find(object.ptr()); known != held_.end()) {
-    known->second.number = ++holds_;
-    return;
-  }
-  if (isCapturing()) return;
+  if (holdLonger(object) || isCapturing()) return;
   Holders& all = holders();
   if (held_.empty()) {
     all.reminder.get().set(all.delay = shortestDelay, collect);

@@ -23,6 +23,8 @@ class StreamInUse : public std::enable_shared_from_this<StreamInUse> {
   /// program has meanwhile let go of much memory that only this still holds. Work that is captured
   /// in a graph holds nothing.
   void hold(nb::handle object, std::size_t bytes);
+  /// The same if `object` is held already, which the result says.
+  bool holdLonger(nb::handle object);
   /// Waits until no launch is waiting for a deferred kernel. Ctrl-C ends the wait.
   void awaitBuilds();
   /// Waits for the stream, and drops what it held.

@@ -1,5 +1,7 @@
 """CuPy, PyTorch and JAX on a GPU."""
 
+import copy
+import functools
 import io
 import pickle
 import weakref
@@ -121,6 +123,66 @@ def test_wrong_arrays(cupy, torch, twice, host):
         host.kernel("void k(float* y) {}", "k")(x, grid=1, block=1)
 
 
+MIX = """
+extern "C" __global__ void mix(double* out, const float* in, float a, double b, short c, unsigned long long d) {
+  out[threadIdx.x] = double(in[threadIdx.x]) + a + b + c + d;
+}
+"""
+
+
+@pytest.fixture(params=["Kernel", "RawKernel"])
+def mix(request, gpu, raw):
+    if request.param == "RawKernel":
+        kernel = raw.RawKernel(MIX, "mix")
+        return lambda *arguments, **where: kernel((1,), (100,), arguments, **where)
+    return functools.partial(gpu.kernel(MIX, "mix"), grid=1, block=100)
+
+
+@pytest.mark.parametrize("first", [(float, float, int, int), (int, int, int, int), "fdhQ", "dfqi"])
+def test_each_launch_reads_its_own_values(cupy, mix, first):
+    kinds = [np.dtype(kind).type if isinstance(kind, str) else kind for kind in first]
+    random = np.random.default_rng(5)
+    for turn in range(12):
+        values = [kind(value) for kind, value in zip(kinds, random.integers([-99, -99, -99, 0], 99), strict=True)]
+        if turn % 4 == 3:
+            values = [float(value) for value in values]
+        x, y = random.random(100, np.float32), cupy.full(100, POISON, "d")
+        mix(y, cupy.asarray(x), *values)
+        np.testing.assert_allclose(y.get(), x.astype("d") + sum(map(float, values)), atol=1e-12)
+
+
+def test_a_late_launch_is_checked_like_the_first(cupy, mix):
+    x, y = cupy.asarray(VALUES), cupy.full(100, POISON, "d")
+    right = {"out": y, "in": x, "a": 1.0, "b": 2, "c": 3, "d": 4}
+    for _ in range(4):
+        mix(*right.values())
+    unaligned = cupy.ndarray(10, "f", x.data + 1)
+    wrongs = [("out", x), ("in", unaligned), ("in", VALUES), ("a", 1e39), ("c", 40000), ("c", 0.5), ("d", -1)]
+    if isinstance(mix, functools.partial):
+        wrongs.append(("in", x[::2]))
+    for name, value in wrongs:
+        with pytest.raises(kiln.ArgumentError, match=f"wrong `{name}`"):
+            mix(*(right | {name: value}).values())
+    mix(y, x, np.inf, 2, 3, 2**63)
+    assert (y.get() == np.inf).all()
+
+
+def test_a_late_launch_keeps_its_arrays_and_follows_the_stream(cupy, twice, gpu):
+    y = cupy.full(100, POISON, "f")
+    for _ in range(3):
+        twice(y, y)
+    gpu.sync()
+    with cupy.cuda.Stream(non_blocking=True):
+        x = cupy.asarray(VALUES)
+        alive = weakref.ref(x)
+        twice(y, x)
+        del x
+        assert alive() is not None
+        np.testing.assert_array_equal(y.get(), 2 * VALUES)
+    gpu.sync()
+    assert alive() is None
+
+
 def test_raw_kernel(cupy, raw):
     kernel = pickle.loads(pickle.dumps(raw.RawKernel(SLOW_DOUBLE, "twice")))
     x, y = cupy.asarray(VALUES), cupy.full(100, POISON, "f")
@@ -129,6 +191,8 @@ def test_raw_kernel(cupy, raw):
         np.testing.assert_array_equal(y.get(), 2 * VALUES)
     kernel.max_dynamic_shared_size_bytes = 60000
     assert kernel.attributes["max_dynamic_shared_size_bytes"] == 60000 and kernel.num_regs > 0
+    copy.copy(kernel)(grid=(1,), block=[128], args=[x, y, 100])
+    np.testing.assert_array_equal(x.get(), 4 * VALUES)
     with pytest.raises(cupy.cuda.compiler.CompileException, match="nonsense"):
         raw.RawKernel("nonsense here;", "k").compile()
 

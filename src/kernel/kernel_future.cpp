@@ -41,14 +41,17 @@ struct detail::FutureState {
     if (auto* waiters = finished.find()) waiters->notify_all();
   }
 
-  void complete() {
+  /// Without `mayWait`, it gives up if the kernel is not at hand.
+  void complete(bool mayWait = true) {
     Lock lock(mutex);
     const std::shared_ptr<const MissedRequest> wanted = miss;
     lock.unlock();
     if (!wanted) return;
     try {
       const CancelScope scope(isCancelled);
-      finish(device->kernels->resolve(*wanted), {});
+      DeviceKernels& kernels = *device->kernels;
+      if (auto found = mayWait ? kernels.resolve(*wanted) : kernels.resolveIfAtHand(*wanted))
+        finish(*std::move(found), {});
     } catch (const Cancelled&) {
       // Either cancel() has set the result, or the Engine is gone and a later get() does the work.
     } catch (...) {
@@ -70,6 +73,11 @@ KernelFuture detail::readyFuture(KernelHandle kernel, Status failure) {
   future->kernel = std::move(kernel);
   future->failure = std::move(failure);
   return Access::make<KernelFuture>(future);
+}
+
+bool detail::completeIfAtHand(const KernelFuture& future) {
+  Access::state(future, "KernelFuture").complete(false);
+  return future.isReady();
 }
 
 Kernel KernelFuture::get() const {
