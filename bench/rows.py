@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import workloads
-from machine import Failure, Machine, Result, age, has_module, take_turns
+from machine import Machine, Result, age, has_module, take_turns
 from report import Row
 from starts import Bare, BoostCompute, HashedBare, Kiln, Python, Starter
 
@@ -165,11 +165,7 @@ def arrays(machine: Machine) -> Iterator[Row]:
     rows = machine.rows_of("array")
     for name, module in (("CuPy", "cupy"), ("PyTorch", "torch")):
         if machine.backend == "cuda" and has_module(module):
-            try:
-                samples = machine.peer("arrays.py", module, cache=machine.new_folder())
-            except Failure as failure:
-                print(f"  ({name} is left out: {failure})")
-                continue
+            samples = machine.peer("arrays.py", module, cache=machine.new_folder())
             for row in rows:
                 if row.title in samples:
                     row.samples[name] = samples[row.title]

@@ -24,14 +24,11 @@ class DeviceLoops : public KernelWriter {
     line("bool isWhole = wide != 0 && first + V <= N;");
     for (std::size_t view = 0; view < fusion_.views.size(); ++view)
       line("wide_{} x{};", memoryType(view), view);
-    // Each in one branch, so that all loads are in flight together.
     const auto transfer = [&](std::size_t begin, std::size_t end) {
-      for (const bool isWhole : {true, false}) {
-        line("{}", isWhole ? "if (isWhole) {" : "} else {");
+      branchOnWhole("isWhole", [&](bool isWhole) {
         for (std::size_t view = begin; view < end; ++view)
           moveChunk(view, fmt::format("x{}", view), isWhole);
-      }
-      line("}}");
+      });
     };
     transfer(0, call_.inputCount());
     line("UNROLL for (int j = 0; j < V; ++j) {{");
@@ -91,28 +88,26 @@ class DeviceLoops : public KernelWriter {
   // and needs no other thread.
   void reduceShortRows() {
     const auto openRows = [&] {
-      line("UNROLL for (int h = 0; h < {}; ++h) {{", layout_.held);
+      line("UNROLL for (int h = 0; h < {}; ++h) {{", layout_.shortRows);
       line("idx slot = firstSlot + h * LOCAL_SIZE;");
     };
     line("if (hasShortRows != 0) {{");
-    line("idx firstSlot = BLOCK_ID(idx) * LOCAL_SIZE * {} + LOCAL_ID;", layout_.held);
+    line("idx firstSlot = BLOCK_ID(idx) * LOCAL_SIZE * {} + LOCAL_ID;", layout_.shortRows);
     for (std::size_t view = 0; view < fusion_.views.size(); ++view)
-      line("wide_{} x{}[{}];", memoryType(view), view, layout_.held);
-    forResults(fmt::format("{{1}} total{{0}}[{}];", layout_.held));
+      line("wide_{} x{}[{}];", memoryType(view), view, layout_.shortRows);
+    forResults(fmt::format("{{1}} total{{0}}[{}];", layout_.shortRows));
     openRows();
     forResults("total{0}[h] = {3};");
     line("}}\n  for (idx c = 0; c < chunks; ++c) {{");
     spreadChunk();
-    for (const bool isWhole : {true, false}) {
-      line("{}", isWhole ? "if (c < whole) {" : "} else {");
+    branchOnWhole("c < whole", [&](bool isWhole) {
       openRows();
       coordinates("(slot < slots ? slot : slots - 1)", 0, layout_.outerRank);
       rowStarts();
       for (std::size_t view = 0; view < fusion_.views.size(); ++view)
         moveChunk(view, fmt::format("x{}[h]", view), isWhole);
       line("}}");
-    }
-    line("}}");
+    });
     openRows();
     line("UNROLL for (int j = 0; j < V; ++j) if (first + j * gap < N) {{");
     steps([](std::size_t view) { return fmt::format("x{}[h].v[j]", view); });
@@ -125,7 +120,7 @@ class DeviceLoops : public KernelWriter {
 
   void reduction() {
     const bool byRows = layout_.form == Form::rows;
-    if (layout_.held != 0) reduceShortRows();
+    if (layout_.shortRows != 0) reduceShortRows();
     // Either way, blocks that run together read memory that lies together.
     line("idx block = BLOCK_ID(idx), lanes = CAST(idx, 1) << laneShift;");
     line("idx side = LOCAL_SIZE >> laneShift;");

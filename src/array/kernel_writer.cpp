@@ -106,6 +106,15 @@ std::string KernelWriter::element(std::size_t view, std::string_view index) cons
   return fmt::format("AT(p{0}, at{0} + {1} * stride{0}_{2})", view, index, last_);
 }
 
+void KernelWriter::branchOnWhole(std::string_view condition,
+                                 const std::function<void(bool)>& move) {
+  line("if ({}) {{", condition);
+  move(true);
+  line("}} else {{");
+  move(false);
+  line("}}");
+}
+
 void KernelWriter::moveChunk(std::size_t view, const std::string& chunk, bool isWhole) {
   const bool isLoad = view < call_.inputCount();
   // Past the end, the first element stands in.

@@ -45,6 +45,9 @@ class KernelWriter {
   /// On a device, moves the chunk of `view` that starts at `first` between memory and the variable
   /// `chunk`. Its elements are `gap` apart, and neighbours that all exist if it `isWhole`.
   void moveChunk(std::size_t view, const std::string& chunk, bool isWhole);
+  /// Writes `move(true)` for when `condition` holds, and `move(false)` for when it does not. With
+  /// all moves in one branch, their loads are in flight together.
+  void branchOnWhole(std::string_view condition, const std::function<void(bool)>& move);
   /// All steps, given what `load` spells for each view that is read.
   void steps(const std::function<std::string(std::size_t)>& load);
   /// One line for each result, from a format with its number, its type, `into` combined with

@@ -43,8 +43,8 @@ struct Shares {
                    : std::min(powerOfTwoFor(items / 4),
                               threads / std::min(powerOfTwoFor(slots), columnsSideBySide));
     lanes = std::clamp<int64_t>(lanes, 1, threads);
-    hasShortRows = layout.held != 0 && items <= 2;
-    groups = divideUp(slots, hasShortRows ? threads * layout.held : threads / lanes);
+    hasShortRows = layout.shortRows != 0 && items <= 2;
+    groups = divideUp(slots, hasShortRows ? threads * layout.shortRows : threads / lanes);
 
     const bool onHost = layout.dialect == Dialect::host;
     const int64_t blocksPerUnit = onHost ? 4 : byRows ? 32 : 16;
@@ -66,7 +66,7 @@ struct Shares {
 
   int64_t chunks, threads, slots = 0, items = 0, results = 0, elementsOfAnItem = 1, lanes = 1,
                            groups = 1, share = 1, splits = 1, fewestSplits = 1, mostSplits = 1;
-  bool hasShortRows = false;  ///< Each thread then takes Layout::held slots.
+  bool hasShortRows = false;  ///< Each thread then takes Layout::shortRows slots.
 };
 
 Call reductionCall(Fusion& fusion, const Layout& layout, const Shares& shares, Outputs outputs) {
@@ -96,7 +96,7 @@ Call reductionCall(Fusion& fusion, const Layout& layout, const Shares& shares, O
   call.addIndex("wide", wide ? 1 : 0);
   call.addIndex("whole", whole);
   call.addIndex("laneShift", shiftFor(shares.lanes));
-  if (layout.held != 0) call.addIndex("hasShortRows", shares.hasShortRows ? 1 : 0);
+  if (layout.shortRows != 0) call.addIndex("hasShortRows", shares.hasShortRows ? 1 : 0);
   if (!byRows) call.addIndex("groups", shares.groups);
   return call;
 }
@@ -121,7 +121,7 @@ Layout layOutFirstPass(Fusion& fusion, AxisSet axes) {
   Layout layout(fusion, axes, std::nullopt);
   if (fusion.device.isGpu && layout.form == Form::rows && layout.rank == layout.outerRank + 1 &&
       fusion.steps.size() <= mostSteps && fusion.functions.empty())
-    layout.held = 4;
+    layout.shortRows = 4;
   return layout;
 }
 

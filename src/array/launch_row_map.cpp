@@ -34,7 +34,7 @@ std::optional<Layout> layOutRowMap(Fusion& fusion) {
     return std::nullopt;
   Layout layout(fusion, fusion.rowAxes, Form::rowMap);
   // A processor has few registers, and its cache keeps the row.
-  layout.held = fusion.device.isGpu ? 8 : 1;
+  layout.heldChunks = fusion.device.isGpu ? 8 : 1;
   const auto crossesRows = [&](const View& view) { return layout.paceOf(view) == Pace::strided; };
   if (layout.rank != layout.outerRank + 1 || layout.last() > longestRow ||
       std::ranges::any_of(fusion.views, crossesRows) || mayRunOutOfTurns(fusion, layout))

@@ -31,9 +31,8 @@ struct Structure {
   std::uint8_t outerRank =
       0;                   ///< Of a reduction, the axes before the boundary of kept and reduced.
   std::uint8_t width = 1;  ///< The elements along the last axis that a thread takes at once.
-  /// In a rowMap, the chunks of its row that a thread keeps. In a reduction, the short rows that it
-  /// takes, or 0.
-  std::uint8_t held = 0;
+  std::uint8_t heldChunks = 0;  ///< In a rowMap, the chunks of its row that a thread keeps.
+  std::uint8_t shortRows = 0;   ///< In a reduction, the short rows that a thread takes, or 0.
   bool longIndex = false;
 };
 

@@ -8,8 +8,18 @@
 namespace kiln::array::detail {
 namespace {
 
-/// Which steps a pass over the row computes.
-using RowPass = std::vector<bool>;
+/// For each step, whether it is computed.
+using StepSet = std::vector<bool>;
+
+/// One pass over the row.
+struct RowPass {
+  /// What it does with the step that two passes share, in the chunks that are held.
+  enum class Kept : std::uint8_t { ignores, stores, loads };
+
+  StepSet steps;
+  StepSet stepsIfHeld = steps;  ///< Fewer, if it loads that step.
+  Kept kept = Kept::ignores;
+};
 
 class RowLoops : public KernelWriter {
  public:
@@ -21,9 +31,9 @@ class RowLoops : public KernelWriter {
       const auto varies = [&](std::uint16_t input) -> bool { return variesInRow_[input]; };
       variesInRow_.push_back(step.op == Op::data || (step.op != Op::reduce &&
                                                      std::ranges::any_of(inputsOf(step), varies)));
-      if (step.op == Op::reduce) passes.push_back(passFor(inputsOf(step)));
+      if (step.op == Op::reduce) passes.push_back({stepsFor(inputsOf(step))});
     }
-    passes.push_back(passFor(results));
+    passes.push_back({stepsFor(results)});
     for (std::size_t view = 0; view < call_.inputCount(); ++view)
       loaded_.push_back(fmt::format("x{}.v[j]", view));
 
@@ -31,7 +41,7 @@ class RowLoops : public KernelWriter {
     line("idx lanes = CAST(idx, 1) << laneShift, lane = LOCAL_ID & (lanes - 1);");
     line("idx row = BLOCK_ID(idx) * (LOCAL_SIZE >> laneShift) + (LOCAL_ID >> laneShift);");
     line("idx end = row < rows ? chunks : CAST(idx, 0), heldEnd = wide != 0 ? end : CAST(idx, 0);");
-    line("idx unheld = wide != 0 ? lane + {} * lanes : lane;", layout_.held);
+    line("idx unheld = wide != 0 ? lane + {} * lanes : lane;", layout_.heldChunks);
     coordinates("(row < rows ? row : CAST(idx, 0))", 0, layout_.outerRank);
     rowStarts();
     line("idx reach = CAST(idx, wide != 0 ? V : 1), gap = wide != 0 ? CAST(idx, 1) : chunks;");
@@ -64,9 +74,9 @@ class RowLoops : public KernelWriter {
   }
 
   // The step `given` is there already, and needs none of its inputs.
-  [[nodiscard]] RowPass passFor(std::span<const std::uint16_t> wanted,
-                                std::optional<std::size_t> given = {}) const {
-    RowPass pass(fusion_.steps.size());
+  [[nodiscard]] StepSet stepsFor(std::span<const std::uint16_t> wanted,
+                                 std::optional<std::size_t> given = {}) const {
+    StepSet pass(fusion_.steps.size());
     for (const std::uint16_t step : wanted) pass[step] = variesInRow_[step];
     for (std::size_t step = pass.size(); step-- != 0;) {
       if (!pass[step] || step == given) continue;
@@ -79,7 +89,8 @@ class RowLoops : public KernelWriter {
   // Only whole chunks are held. The indices and the bounds of others would take as many registers
   // again, and so halve the threads that a GPU runs at once.
   void openHeldChunks() {
-    line("UNROLL for (int h = 0; h < {}; ++h) if (lane + h * lanes < heldEnd) {{", layout_.held);
+    line("UNROLL for (int h = 0; h < {}; ++h) if (lane + h * lanes < heldEnd) {{",
+         layout_.heldChunks);
     line("idx first = (lane + h * lanes) * V;");
   }
 
@@ -88,24 +99,24 @@ class RowLoops : public KernelWriter {
     for (std::size_t step = 0; step < fusion_.steps.size() && held_.size() < 2; ++step) {
       const std::size_t view = fusion_.steps[step].item;
       if (fusion_.steps[step].op != Op::data || pace(view) != Pace::unit ||
-          std::ranges::count_if(passes, [&](const RowPass& pass) { return pass[step]; }) < 2)
+          std::ranges::count_if(passes, [&](const RowPass& pass) { return pass.steps[step]; }) < 2)
         continue;
       held_.push_back(view);
-      line("wide_{} held{}[{}];", memoryType(view), view, layout_.held);
+      line("wide_{} held{}[{}];", memoryType(view), view, layout_.heldChunks);
     }
     openHeldChunks();
     for (const std::size_t view : held_) moveChunk(view, fmt::format("held{}[h]", view), true);
     line("}}");
   }
 
-  // If `writing` has only one step's values to take over from `reducing`, such as the exponentials
+  // If `user` has only one step's values to take over from `maker`, such as the exponentials
   // of a softmax, those take the place of a held view of their type and are not computed again.
-  void chooseKeptStep(const RowPass& reducing, const RowPass& writing,
-                      std::span<const std::uint16_t> results) {
+  void chooseKeptStep(RowPass& maker, RowPass& user, std::span<const std::uint16_t> results) {
+    const StepSet &reducing = maker.steps, &writing = user.steps;
     std::size_t step = writing.size() - 1;
     while (step != 0 && !(reducing[step] && writing[step])) --step;
     if (!reducing[step] || !writing[step] || fusion_.steps[step].op == Op::data) return;
-    RowPass rest = passFor(results, step);
+    StepSet rest = stepsFor(results, step);
     std::optional<std::size_t> place;
     const auto& type = infoOf(fusion_.steps[step].type);
     for (std::size_t other = 0; other < step; ++other) {
@@ -115,8 +126,12 @@ class RowLoops : public KernelWriter {
       if (read.op == Op::data && isHeldView(read.item) && memoryType(read.item) == type.inKernel)
         place = read.item;
     }
-    if (place)
-      kept_ = {step, fmt::format("held{}[h].v[j]", *place), &reducing, &writing, std::move(rest)};
+    if (!place) return;
+    keptStep_ = step;
+    keptPlace_ = fmt::format("held{}[h].v[j]", *place);
+    maker.kept = RowPass::Kept::stores;
+    user.kept = RowPass::Kept::loads;
+    user.stepsIfHeld = std::move(rest);
   }
 
   [[nodiscard]] bool isHeldView(std::size_t view) const {
@@ -124,23 +139,18 @@ class RowLoops : public KernelWriter {
   }
 
   void compute(std::size_t step, const RowPass& pass, bool isHeld) {
-    const bool isKept = isHeld && kept_ && kept_->step == step;
-    if (isKept && &pass == kept_->user)
-      return line("  {} v{} = {};", infoOf(fusion_.steps[step].type).inKernel, step, kept_->place);
+    const auto kept = isHeld && step == keptStep_ ? pass.kept : RowPass::Kept::ignores;
+    if (kept == RowPass::Kept::loads)
+      return line("  {} v{} = {};", infoOf(fusion_.steps[step].type).inKernel, step, keptPlace_);
     line("  {}", steps_.statement(step, loaded_));
-    if (isKept && &pass == kept_->maker) line("  {} = v{};", kept_->place, step);
+    if (kept == RowPass::Kept::stores) line("  {} = v{};", keptPlace_, step);
   }
 
   void moveChunks(const std::vector<std::size_t>& views, bool isHeld) {
     const auto move = [&](bool isWhole) {
       for (const std::size_t view : views) moveChunk(view, fmt::format("x{}", view), isWhole);
     };
-    if (isHeld || views.empty()) return move(true);
-    for (const bool isWhole : {true, false}) {
-      line("{}", isWhole ? "if (wide != 0) {" : "} else {");
-      move(isWhole);
-    }
-    line("}}");
+    isHeld || views.empty() ? move(true) : branchOnWhole("wide != 0", move);
   }
 
   // Computes `pass` and then `use` for each of the thread's elements, and stores `written`.
@@ -149,9 +159,9 @@ class RowLoops : public KernelWriter {
     for (const bool isHeld : {true, false}) {
       isHeld ? openHeldChunks()
              : line("for (idx c = unheld; c < end; c += lanes) {{\n  idx first = c * reach;");
-      const RowPass& needed = isHeld && kept_ && &pass == kept_->user ? kept_->rest : pass;
+      const StepSet& needed = isHeld ? pass.stepsIfHeld : pass.steps;
       std::vector<std::size_t> read;
-      for (std::size_t step = 0; step < pass.size(); ++step) {
+      for (std::size_t step = 0; step < needed.size(); ++step) {
         if (!needed[step] || fusion_.steps[step].op != Op::data) continue;
         const std::size_t view = fusion_.steps[step].item;
         line("wide_{} x{};", memoryType(view), view);
@@ -163,7 +173,7 @@ class RowLoops : public KernelWriter {
       moveChunks(read, isHeld);
       for (const std::size_t view : written) line("wide_{} x{};", memoryType(view), view);
       line("UNROLL for (int j = 0; j < V; ++j) {{");
-      for (std::size_t step = 0; step < pass.size(); ++step) {
+      for (std::size_t step = 0; step < needed.size(); ++step) {
         if (needed[step]) compute(step, pass, isHeld);
       }
       line("  {}{{ {} }}\n  }}", isHeld || !written.empty() ? "" : "if (first + j * gap < N) ",
@@ -208,15 +218,8 @@ class RowLoops : public KernelWriter {
     goOverRow(pass, use, written);
   }
 
-  struct Kept {
-    std::size_t step;
-    std::string place;
-    const RowPass* maker;
-    const RowPass* user;
-    RowPass rest;  // What is left of `user`.
-  };
-
-  std::optional<Kept> kept_;
+  std::size_t keptStep_ = 0;
+  std::string keptPlace_;
   std::vector<bool> variesInRow_;  // For each step. The others are computed once.
   std::vector<std::size_t> held_;
   std::vector<std::string> loaded_;
