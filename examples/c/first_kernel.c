@@ -40,9 +40,9 @@ int main(int argc, char** argv) {
   check(kiln_request_define(request, "FACTOR", "3.0f"));
   check(kiln_kernel_get(device, request, "scale", &scale));
 
-  const kiln_launch_options shape = {.size = sizeof(shape), .grid = {4}, .block = {256}};
-  const kiln_argument arguments[] = {{KILN_ARGUMENT_MEMORY, KILN_TYPE_FLOAT32, y, 0},
-                                     {KILN_ARGUMENT_VALUE, KILN_TYPE_INT32, &n, 0}};
+  const kiln_launch_shape shape = {.size = sizeof(shape), .grid = {4}, .block = {256}};
+  const kiln_argument arguments[] = {{KILN_ARGUMENT_BUFFER, KILN_SCALAR_FLOAT32, y, 0},
+                                     {KILN_ARGUMENT_VALUE, KILN_SCALAR_INT32, &n, 0}};
   check(kiln_kernel_launch(scale, stream, &shape, arguments, 2));
   check(kiln_stream_download(stream, y, values, sizeof(values)));
 

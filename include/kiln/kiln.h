@@ -313,46 +313,46 @@ KILN_C_API kiln_status kiln_program_destroy(kiln_program* program);
 /// @{
 
 /// The type of a value, or of the elements of memory.
-enum kiln_types {
-  KILN_TYPE_UNKNOWN = 0,   ///< Any other type. Only its size is checked.
-  KILN_TYPE_BOOL = 1,      ///< `bool`.
-  KILN_TYPE_INT8 = 2,      ///< `int8_t`.
-  KILN_TYPE_UINT8 = 3,     ///< `uint8_t`.
-  KILN_TYPE_INT16 = 4,     ///< `int16_t`.
-  KILN_TYPE_UINT16 = 5,    ///< `uint16_t`.
-  KILN_TYPE_INT32 = 6,     ///< `int32_t`.
-  KILN_TYPE_UINT32 = 7,    ///< `uint32_t`.
-  KILN_TYPE_INT64 = 8,     ///< `int64_t`.
-  KILN_TYPE_UINT64 = 9,    ///< `uint64_t`.
-  KILN_TYPE_FLOAT32 = 10,  ///< `float`.
-  KILN_TYPE_FLOAT64 = 11   ///< `double`.
+enum kiln_scalars {
+  KILN_SCALAR_UNKNOWN = 0,   ///< Any other type. Only its size is checked.
+  KILN_SCALAR_BOOL = 1,      ///< `bool`.
+  KILN_SCALAR_INT8 = 2,      ///< `int8_t`.
+  KILN_SCALAR_UINT8 = 3,     ///< `uint8_t`.
+  KILN_SCALAR_INT16 = 4,     ///< `int16_t`.
+  KILN_SCALAR_UINT16 = 5,    ///< `uint16_t`.
+  KILN_SCALAR_INT32 = 6,     ///< `int32_t`.
+  KILN_SCALAR_UINT32 = 7,    ///< `uint32_t`.
+  KILN_SCALAR_INT64 = 8,     ///< `int64_t`.
+  KILN_SCALAR_UINT64 = 9,    ///< `uint64_t`.
+  KILN_SCALAR_FLOAT32 = 10,  ///< `float`.
+  KILN_SCALAR_FLOAT64 = 11   ///< `double`.
 };
 
 /// What the `data` of a #kiln_argument is.
 enum kiln_argument_kinds {
   KILN_ARGUMENT_VALUE = 0,    ///< The address of a value, which is copied.
-  KILN_ARGUMENT_MEMORY = 1,   ///< A #kiln_memory, or null for a null pointer.
+  KILN_ARGUMENT_BUFFER = 1,   ///< A #kiln_memory, or null for a null pointer.
   KILN_ARGUMENT_ADDRESS = 2,  ///< A raw device pointer, which OpenCL does not have.
-  KILN_ARGUMENT_LOCAL = 3     ///< Unused: this is `bytes` of OpenCL's `__local` memory.
+  KILN_ARGUMENT_LOCAL = 3     ///< Ignored: the argument is `bytes` of OpenCL's `__local` memory.
 };
 
 /// One argument of a launch. It is passed in arrays, so it will never grow.
 typedef struct kiln_argument {
   int32_t kind;      ///< One of #kiln_argument_kinds.
-  int32_t type;      ///< One of #kiln_types.
+  int32_t scalar;    ///< One of #kiln_scalars.
   const void* data;  ///< See `kind`.
-  size_t bytes;      ///< The size of local memory, or of a value of KILN_TYPE_UNKNOWN; else unused.
+  size_t bytes;  ///< The size of local memory, or of a value of KILN_SCALAR_UNKNOWN; else unused.
 } kiln_argument;
 
 /// The shape of a launch. Along the second and third axes, 0 means 1.
-typedef struct kiln_launch_options {
-  size_t size;           ///< `sizeof(kiln_launch_options)`.
+typedef struct kiln_launch_shape {
+  size_t size;           ///< `sizeof(kiln_launch_shape)`.
   uint32_t grid[3];      ///< Blocks. A first size of 0 launches nothing.
   uint32_t block[3];     ///< Threads in each block.
   size_t shared_bytes;   ///< Dynamic shared memory for each block.
   uint32_t cluster[3];   ///< CUDA: blocks in a cluster, or zeros.
   uint32_t cooperative;  ///< CUDA and HIP: 1 if the blocks synchronise as a grid.
-} kiln_launch_options;
+} kiln_launch_shape;
 
 /// Where a binary came from.
 enum kiln_origins {
@@ -381,13 +381,13 @@ typedef struct kiln_parameter_info {
   const char* name;      ///< Its name, or empty text.
   const char* spelling;  ///< Its type as text, or empty text.
   int32_t kind;          ///< One of #kiln_argument_kinds, or -1 if that is unknown.
-  int32_t type;          ///< One of #kiln_types.
+  int32_t scalar;        ///< One of #kiln_scalars.
   size_t bytes;          ///< The bytes that it takes, or 0.
 } kiln_parameter_info;
 
 /// Checks the `count` arguments against the kernel's parameters, and queues a launch.
 KILN_C_API kiln_status kiln_kernel_launch(const kiln_kernel* kernel, const kiln_stream* stream,
-                                          const kiln_launch_options* options,
+                                          const kiln_launch_shape* shape,
                                           const kiln_argument* arguments, size_t count);
 /// The memory of the module's variable `name`. It keeps the module loaded.
 KILN_C_API kiln_status kiln_kernel_variable(const kiln_kernel* kernel, const char* name,

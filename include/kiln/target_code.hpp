@@ -24,12 +24,13 @@ class KILN_API TargetCode {
   /// What the bytes call the kernel `name`. Throws `notFound` if there is none.
   [[nodiscard]] const std::string& symbolOf(std::string_view name) const;
 
-  /// What storeNative() was given for this very code and `driver`, if the disk cache still has it.
-  [[nodiscard]] std::optional<std::string> findNative(std::string_view driver) const;
+  /// What storeDriverBinary() was given for this very code and `driver`, if the disk cache still
+  /// has it.
+  [[nodiscard]] std::optional<std::string> findDriverBinary(std::string_view driver) const;
   /// Keeps in the disk cache the `bytes` that a driver has made of this code. `driver` must name
   /// all else that they depend on: the model of device, the driver's version, and its options. Like
   /// any cache, it may drop them, and it does nothing once the Engine is gone.
-  void storeNative(std::string_view driver, const std::string& bytes) const;
+  void storeDriverBinary(std::string_view driver, const std::string& bytes) const;
 
  private:
   friend class Engine;

@@ -8,7 +8,7 @@ import os
 
 from . import _core, _hooks
 from ._device import Device
-from ._engine import DeviceInfo, Engine, Stats, configure, default_engine, device, devices, stats
+from ._engine import BuildInfo, DeviceInfo, Engine, Stats, configure, default_engine, device, devices, stats
 from ._errors import ArgumentError, CompileError, Error
 from ._kernel import Candidate, Kernel, Program, Tuned
 from ._memory import DeviceArray, LocalMemory
@@ -17,6 +17,7 @@ from ._stream import Event, Stream
 
 __all__ = [
     "ArgumentError",
+    "BuildInfo",
     "Candidate",
     "CompileError",
     "Device",

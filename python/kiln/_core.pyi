@@ -43,7 +43,7 @@ class Engine:
     def add_bundle_file(self, path: _Path, /) -> None: ...
     def add_bundle(self, bundle: bytes, /) -> None: ...
     def export_bundle(self) -> bytes: ...
-    def compile(self, target: str, request: Request, names: list[str], /) -> str: ...
+    def compile(self, target: str, request: Request, names: list[str], /) -> tuple[int, str]: ...
 
 class Device:
     info: DeviceInfo
@@ -105,8 +105,8 @@ class Request:
 class LoadedKernel: ...
 
 class Callable:
-    _call: object
-    _native: Kernel | None
+    _kiln_call: object
+    _kiln_kernel: Kernel | None
 
 class Kernel:
     @overload

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from . import _core, _logs
 from ._device import Device
+from ._kernel import ORIGINS
 from ._request import BuildOptions, Path, Sources, as_list, request_of
 
 if TYPE_CHECKING:
@@ -38,6 +39,15 @@ class Stats(NamedTuple):
     """Compiles that prediction has started."""
     used_guesses: int
     """Those of them that have answered a request."""
+
+
+class BuildInfo(NamedTuple):
+    """How a build was obtained."""
+
+    origin: str
+    """Where its binary came from: `compiled`, `memory`, `disk`, `bundle` or `remote`."""
+    log: str
+    """The compiler's warnings, also after a cache hit."""
 
 
 class DeviceInfo(NamedTuple):
@@ -81,7 +91,10 @@ class Engine:
         self._devices: dict[str | None, Device] = {}
 
     def device(self, id: str | None = None) -> Device:
-        """The device `id`, such as `cuda:0` or `host`. The default is the first GPU, else OpenCL, else the host."""
+        """The device `id`, such as `cuda:0` or `host`.
+
+        The default is the setting `device`, else the first GPU, else OpenCL, else the host.
+        """
         if id not in self._devices:
             native = self._native.open(id)
             opened = Device(self._native, native, info_of(native.info))
@@ -97,13 +110,16 @@ class Engine:
         counts = self._native.stats()
         return Stats(*(getattr(counts, name) for name in Stats._fields))
 
-    def compile(self, target: str, source: Sources, instances: Iterable[str] = (), **how: Unpack[BuildOptions]) -> str:
-        """Builds into the caches as `Device.program` would, and returns the compiler's warnings.
+    def compile(
+        self, target: str, source: Sources, instances: Iterable[str] = (), **how: Unpack[BuildOptions]
+    ) -> BuildInfo:
+        """Builds into the caches as `Device.program` would, and loads nothing.
 
         `target` is a device, or a target that needs none, such as `cuda:sm_90`.
         """
         self._native.set_log_level(_logs.wanted_level())
-        return self._native.compile(target, request_of(source, "", how, BuildOptions), as_list(instances))
+        origin, log = self._native.compile(target, request_of(source, "", how, BuildOptions), as_list(instances))
+        return BuildInfo(ORIGINS[origin], log)
 
     def add_bundle(self, bundle: Path | bytes) -> None:
         """Adds a bundle, as a path or as its bytes. It is asked after the earlier ones and before the disk cache."""
@@ -153,7 +169,7 @@ def configure(**settings: object) -> Engine:
 
 
 def device(id: str | None = None) -> Device:
-    """The device `id`, such as `cuda:0` or `host`. The default is the first GPU, else OpenCL, else the host."""
+    """The default engine's device `id`, such as `cuda:0` or `host`. `Engine.device` says which the default is."""
     return default_engine().device(id)
 
 

@@ -5,7 +5,9 @@ class Error(Exception):
     """What every failing call raises. Its text names the cause."""
 
     code: str = "external"
-    """The kind of failure, such as `not_found`, `unavailable` or `device_failure`."""
+    """The kind of failure: `invalid_argument`, `not_found`, `compile_failed`, `not_cached`, `not_supported`,
+    `unavailable`, `out_of_memory`, `limit_exceeded`, `device_failure`, `io`, `damaged_data`, `cancelled` or `external`.
+    """
     driver_code: int = 0
     """The `CUresult`, `hipError_t`, `cl_int` or `VkResult` of the call that failed, or 0."""
 

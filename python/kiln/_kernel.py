@@ -18,7 +18,7 @@ ORIGINS = ("compiled", "memory", "disk", "bundle", "remote")
 
 
 class Kernel(_core.Callable):
-    """A kernel on one device. `kernel(*arguments, grid=blocks, block=threads)` launches it.
+    """A kernel on one device, from `Device.kernel`. `kernel(*arguments, grid=blocks, block=threads)` launches it.
 
     `grid` and `block` are a number or up to three. An argument is an array, a number, the bytes of a struct, or None
     for a null pointer. Each is checked against its parameter, and an array is never copied.
@@ -30,10 +30,10 @@ class Kernel(_core.Callable):
     If it is not built yet, all that needs its code waits for the build, and raises the build's error.
     """
 
-    _native: _core.Kernel
+    _kiln_kernel: _core.Kernel
 
     def __init__(self, device: Device, native: _core.Kernel) -> None:
-        self._call, self._native = _core.launch, native
+        self._kiln_call, self._kiln_kernel = _core.launch, native
         self.device = device
         """The device that runs it."""
 
@@ -53,35 +53,35 @@ class Kernel(_core.Callable):
 
     def is_ready(self) -> bool:
         """Whether its build has ended."""
-        return self._native.is_ready()
+        return self._kiln_kernel.is_ready()
 
     def wait(self) -> Kernel:
         """Waits for its build, and returns this kernel."""
-        self._native.handle()
+        self._kiln_kernel.handle()
         return self
 
     @property
     def origin(self) -> str:
         """Where its binary came from: `compiled`, `memory`, `disk`, `bundle` or `remote`."""
-        return ORIGINS[self._native.build_info()[0]]
+        return ORIGINS[self._kiln_kernel.build_info()[0]]
 
     @property
     def log(self) -> str:
         """The compiler's warnings, also after a cache hit."""
-        return self._native.build_info()[1]
+        return self._kiln_kernel.build_info()[1]
 
     @property
     def native(self) -> int:
         """The driver's handle, such as a `CUfunction`."""
-        return self._native.handle()
+        return self._kiln_kernel.handle()
 
     def suggest_block_size(self, shared_bytes: int = 0) -> int:
         """The block size that fills the device best, given the dynamic shared memory of a block."""
-        return self._native.suggest_block_size(shared_bytes)
+        return self._kiln_kernel.suggest_block_size(shared_bytes)
 
     def variable(self, name: str, dtype: DTypeLike, shape: int | Sequence[int] | None = None) -> DeviceArray:
         """Its module's variable `name`, on CUDA, HIP or the host. By default it has one axis."""
-        return DeviceArray(self.device._native, dtype, shape, self._native.variable(name))
+        return DeviceArray(self.device._native, dtype, shape, self._kiln_kernel.variable(name))
 
 
 def wrap_kernel(

@@ -21,7 +21,7 @@ from . import _core, _errors
 from ._device import Device
 from ._engine import device as open_device
 from ._kernel import Program
-from ._request import PartOptions, Source, check_keywords, options_of
+from ._request import Source, options_of
 
 __all__ = ["CompileError", "RawKernel", "RawModule"]
 
@@ -53,7 +53,6 @@ class CompileError(_errors.CompileError, CompileException):  # type: ignore[misc
 @lru_cache
 def _options_of(options: tuple[str, ...], code_may_include: bool) -> list[_core.Option]:
     """The options with which CuPy would compile."""
-    check_keywords({"options": options}, PartOptions)
     usual = {"-ftz": "-ftz=true", "-std=": "--std=c++17", "default-": "-default-device"}
     chosen = ["-rdc=true" if option in ("-dc", "--device-c") else option for option in options]
     chosen += [option for mark, option in usual.items() if not any(mark in given for given in options)]
@@ -116,6 +115,8 @@ class _Definition:
         raise NotImplementedError
 
     def _request(self, name: str) -> _core.Request:
+        if not all(isinstance(option, str) for option in self.options):  # The cache of options could not hash it.
+            raise _errors.ArgumentError(f"`options` must be text, not {self.options!r}")
         code = self.code
         if self.translate_cucomplex:
             code = re.sub(r"(?m)^[ \t]*#[ \t]*include[ \t]*<cuComplex\.h>", "#include <cupy/cuComplex_bridge.h>", code)
@@ -142,7 +143,7 @@ class RawKernel(_Definition, _core.Callable):
         if backend != "nvrtc" or keywords.get("jitify"):
             return cupy.RawKernel(*arguments, **keywords)
         made = _core.Callable.__new__(cls)
-        made._call = _launch
+        made._kiln_call = _launch
         return made
 
     def __init__(
@@ -196,11 +197,11 @@ class RawKernel(_Definition, _core.Callable):
     def _prepare(
         self, grid: Sequence[int], block: Sequence[int], shared_mem: int
     ) -> tuple[_core.Kernel, Sequence[int], bool]:
-        """The kernel and the grid of a launch, and whether it is cooperative. A call asks unless `_native` will do."""
+        """The kernel and the grid of a launch, and whether it is cooperative. A call asks unless it has a kernel."""
         kernel = self._on(getDevice())
         if self.enable_cooperative_groups:
             return kernel, self._resident_grid(kernel, grid, block, shared_mem), True
-        self._native = kernel
+        self._kiln_kernel = kernel
         return kernel, grid, False
 
     def _start(self, device: int) -> _core.Kernel:
@@ -232,18 +233,19 @@ class RawKernel(_Definition, _core.Callable):
         return (most,)
 
 
-def _attribute(number: int) -> property:
+def _attribute(name: str, number: int) -> property:
     def get(self: RawKernel) -> int:
         return int(driver.funcGetAttribute(number, self.kernel.ptr))
 
     def assign(self: RawKernel, value: int) -> None:
         driver.funcSetAttribute(self.kernel.ptr, number, value)
 
-    return property(get, assign if number >= _ATTRIBUTES["max_dynamic_shared_size_bytes"] else None)
+    is_writable = number >= _ATTRIBUTES["max_dynamic_shared_size_bytes"]
+    return property(get, assign if is_writable else None, doc=f"The driver's CU_FUNC_ATTRIBUTE_{name.upper()}.")
 
 
 for _name, _number in _ATTRIBUTES.items():
-    setattr(RawKernel, _name, _attribute(_number))
+    setattr(RawKernel, _name, _attribute(_name, _number))
 
 
 class RawModule(_Definition):

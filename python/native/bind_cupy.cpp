@@ -22,7 +22,7 @@ void bindCupy(nb::module_& module) {
     return nb::cpp_function(
         [currentStream](nb::handle self, nb::handle grid, nb::handle block, nb::handle arguments,
                         std::size_t sharedBytes, nb::handle stream) {
-          nb::object built = nativeOf(self);
+          nb::object built = kernelOf(self);
           nb::object blocks = nb::borrow(grid);
           bool isCooperative = false;
           if (built.is_none() || !nb::inst_ptr<KernelObject>(built)->device().isCurrent()) {
@@ -38,7 +38,7 @@ void bindCupy(nb::module_& module) {
               stream.is_none() ? callPython(currentStream, kernel.device().index) : stream,
               itemsOf(asTuple(arguments)));
         },
-        nb::name("launch"), "kernel"_a, "grid"_a, "block"_a, "args"_a, "shared_mem"_a = 0,
+        nb::name("__call__"), "self"_a, "grid"_a, "block"_a, "args"_a, "shared_mem"_a = 0,
         "stream"_a = nb::none());
   });
 }

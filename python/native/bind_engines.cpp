@@ -100,7 +100,8 @@ void bindEngines(nb::module_& module) {
       .def("compile", [](const EngineObject& self, const std::string& target,
                          const KernelRequest& build, const std::vector<std::string>& names) {
         return interruptibly([=, engine = self.engine] {
-          return engine->compile(target, build.sources, names, build.options).log;
+          const BuildInfo info = engine->compile(target, build.sources, names, build.options);
+          return std::pair(static_cast<int>(info.origin), info.log);
         });
       });
 }

@@ -81,18 +81,17 @@ void bindKernel(nb::module_& module) {
       .def("variable", [](KernelObject& self, std::string_view name) {
         return variableOf(self.built(), name);
       });
-  module.def(
-      "launch",
+  module.attr("launch") = nb::cpp_function(
       [](nb::handle self, const nb::args& arguments, nb::handle grid, nb::handle block,
          nb::handle stream, std::size_t sharedBytes, nb::handle cluster, bool cooperative) {
-        const nb::object kernel = nativeOf(self);
+        const nb::object kernel = kernelOf(self);
         nb::cast<KernelObject&>(kernel).launch(
             {readSizes(grid, "grid"), readSizes(block, "block"), sharedBytes,
              cluster.is_none() ? Dim3() : readSizes(cluster, "cluster"), cooperative},
             stream, itemsOf(arguments));
       },
-      "kernel"_a, "arguments"_a, "grid"_a, "block"_a, "stream"_a = nb::none(), "shared_bytes"_a = 0,
-      "cluster"_a = nb::none(), "cooperative"_a = false);
+      nb::name("__call__"), "self"_a, "arguments"_a, "grid"_a, "block"_a, "stream"_a = nb::none(),
+      "shared_bytes"_a = 0, "cluster"_a = nb::none(), "cooperative"_a = false);
 }
 
 void bindProgram(nb::module_& module) {

@@ -12,7 +12,7 @@ struct Callable {
   PyObject base;
   vectorcallfunc entry;
   PyObject* call;
-  PyObject* native;
+  PyObject* kernel;
 };
 
 Callable& fieldsOf(PyObject* object) { return *reinterpret_cast<Callable*>(object); }
@@ -43,7 +43,7 @@ PyObject* makeCallable(PyTypeObject* type, PyObject* /*arguments*/, PyObject* /*
 void destroyCallable(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   Py_XDECREF(fieldsOf(self).call);
-  Py_XDECREF(fieldsOf(self).native);
+  Py_XDECREF(fieldsOf(self).kernel);
   type->tp_free(self);
   Py_DECREF(type);
 }
@@ -53,8 +53,8 @@ void destroyCallable(PyObject* self) {
 void bindCallable(nb::module_& module) {
   static std::array<PyMemberDef, 4> members{
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(Callable, entry), READONLY, nullptr},
-       {"_call", T_OBJECT, offsetof(Callable, call), 0, nullptr},
-       {"_native", T_OBJECT, offsetof(Callable, native), 0, nullptr}}};
+       {"_kiln_call", T_OBJECT, offsetof(Callable, call), 0, nullptr},
+       {"_kiln_kernel", T_OBJECT, offsetof(Callable, kernel), 0, nullptr}}};
   std::array<PyType_Slot, 5> slots{{{Py_tp_new, reinterpret_cast<void*>(makeCallable)},
                                     {Py_tp_dealloc, reinterpret_cast<void*>(destroyCallable)},
                                     {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
@@ -68,9 +68,9 @@ void bindCallable(nb::module_& module) {
   module.attr("Callable") = type;
 }
 
-nb::object nativeOf(nb::handle callable) {
-  PyObject* native = fieldsOf(callable.ptr()).native;
-  return native != nullptr ? nb::borrow(native) : nb::none();
+nb::object kernelOf(nb::handle callable) {
+  PyObject* kernel = fieldsOf(callable.ptr()).kernel;
+  return kernel != nullptr ? nb::borrow(kernel) : nb::none();
 }
 
 }  // namespace kiln::python

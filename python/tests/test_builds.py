@@ -224,6 +224,13 @@ def test_every_public_name_has_a_docstring():
     assert [one for one in public if not one.__doc__] == []
 
 
+def test_a_compile_says_where_its_build_came_from(tmp_path):
+    source = "#warning mind this\nvoid k() {}"
+    first, second = (kiln.Engine(cache_dir=tmp_path).compile("host", source) for _ in range(2))
+    assert (first.origin, second.origin) == ("compiled", "disk")
+    assert "mind this" in first.log and second.log == first.log
+
+
 def test_the_command():
     ended = subprocess.run(
         [Path(sys.executable).with_name("kiln"), "--version"], capture_output=True, text=True, check=True

@@ -197,6 +197,19 @@ def test_raw_kernel(cupy, raw):
         raw.RawKernel("nonsense here;", "k").compile()
 
 
+def test_a_raw_kernels_subclass_has_its_own_names(cupy, raw):
+    class Wrapper(raw.RawKernel):
+        def _call(self, *arguments):
+            self._native = arguments
+            self((1,), (128,), arguments)
+
+    y = cupy.full(100, POISON, "f")
+    Wrapper(SLOW_DOUBLE, "twice")._call(y, cupy.asarray(VALUES), 100)
+    np.testing.assert_array_equal(y.get(), 2 * VALUES)
+    with pytest.raises(kiln.ArgumentError, match="`options` must be text"):
+        raw.RawKernel(SLOW_DOUBLE, "twice", [["-O3"]]).compile()
+
+
 def test_raw_kernels_compile_as_cupys_do(cupy, raw):
     code = """#include <cuComplex.h>
     cuFloatComplex square(cuFloatComplex z) { return cuCmulf(z, z); }

@@ -8,13 +8,14 @@
 namespace kiln::c {
 namespace {
 
-static_assert(static_cast<int>(Scalar::float64) == KILN_TYPE_FLOAT64 &&
+static_assert(static_cast<int>(Scalar::float64) == KILN_SCALAR_FLOAT64 &&
               static_cast<int>(Origin::remote) == KILN_ORIGIN_REMOTE);
 
 Argument argumentFromC(const kiln_argument& given) {
-  if (given.type < KILN_TYPE_UNKNOWN || given.type > KILN_TYPE_FLOAT64)
-    detail::fail(ErrorCode::invalidArgument, "its type, {}, is none of kiln_types", given.type);
-  const auto type = static_cast<Scalar>(given.type);
+  if (given.scalar < KILN_SCALAR_UNKNOWN || given.scalar > KILN_SCALAR_FLOAT64)
+    detail::fail(ErrorCode::invalidArgument, "its scalar, {}, is none of kiln_scalars",
+                 given.scalar);
+  const auto type = static_cast<Scalar>(given.scalar);
   switch (given.kind) {
     case KILN_ARGUMENT_VALUE:
       required(given.data, "data");
@@ -22,7 +23,7 @@ Argument argumentFromC(const kiln_argument& given) {
       if (given.bytes == 0 || given.bytes > detail::limits::mebibyte)
         detail::fail(ErrorCode::invalidArgument, "a value cannot have {} bytes", given.bytes);
       return valueArgument(bytesAt(given.data, given.bytes, "data"));
-    case KILN_ARGUMENT_MEMORY: {
+    case KILN_ARGUMENT_BUFFER: {
       if (given.data == nullptr) return argument(nullptr);
       const DevPtr memory = valueOf(static_cast<const kiln_memory*>(given.data), "data").bytes;
       if (type != Scalar::unknown && memory.offset % infoOf(type).size != 0) {
@@ -47,7 +48,7 @@ Dim3 sizesFromC(std::span<const uint32_t, 3> sizes, uint32_t leastX = 0) {
 int32_t kindForC(backend::Parameter::Kind kind) {
   switch (kind) {
     case backend::Parameter::Kind::value: return KILN_ARGUMENT_VALUE;
-    case backend::Parameter::Kind::pointer: return KILN_ARGUMENT_MEMORY;
+    case backend::Parameter::Kind::pointer: return KILN_ARGUMENT_BUFFER;
     case backend::Parameter::Kind::local: return KILN_ARGUMENT_LOCAL;
     default: return -1;
   }
@@ -60,19 +61,19 @@ using namespace kiln;
 using namespace kiln::c;
 
 kiln_status kiln_kernel_launch(const kiln_kernel* kernel, const kiln_stream* stream,
-                               const kiln_launch_options* options, const kiln_argument* arguments,
+                               const kiln_launch_shape* shape, const kiln_argument* arguments,
                                size_t count) {
   return guarded([&] {
-    if (std::ranges::any_of(newerFields(options, "options"), std::identity()))
-      detail::fail(ErrorCode::notSupported, "`options` sets a field that this release lacks");
+    if (std::ranges::any_of(newerFields(shape, "shape"), std::identity()))
+      detail::fail(ErrorCode::notSupported, "`shape` sets a field that this release lacks");
     if (count > detail::limits::arguments) {
       detail::fail(ErrorCode::limitExceeded, "{} arguments are past the limit of {}", count,
                    detail::limits::arguments);
     }
-    EnqueueArgs where(KILN_VALUE(stream), sizesFromC(options->grid), sizesFromC(options->block),
-                      options->shared_bytes);
-    where.cluster = sizesFromC(options->cluster, 1);
-    where.cooperative = options->cooperative != 0;
+    EnqueueArgs where(KILN_VALUE(stream), sizesFromC(shape->grid), sizesFromC(shape->block),
+                      shape->shared_bytes);
+    where.cluster = sizesFromC(shape->cluster, 1);
+    where.cooperative = shape->cooperative != 0;
 
     // A usual launch allocates nothing.
     alignas(Argument) std::array<std::byte, 32 * sizeof(Argument)> room;

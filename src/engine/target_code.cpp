@@ -21,11 +21,11 @@ std::string TargetCode::recordName(std::string_view driver) const {
   return fmt::format("{} {} {}", build_.key.hex(), Digest::of(binary_.code).hex(), driver);
 }
 
-std::optional<std::string> TargetCode::findNative(std::string_view driver) const {
+std::optional<std::string> TargetCode::findDriverBinary(std::string_view driver) const {
   return cache_->find(recordName(driver));
 }
 
-void TargetCode::storeNative(std::string_view driver, const std::string& bytes) const {
+void TargetCode::storeDriverBinary(std::string_view driver, const std::string& bytes) const {
   cache_->store(recordName(driver), bytes);
 }
 

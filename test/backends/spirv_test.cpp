@@ -142,11 +142,11 @@ TEST_F(SpirvTarget, AProgramGetsTheBytesAndKeepsItsDriversBinary) {
   const auto run = [&] {
     const kiln::Engine engine(config);
     const kiln::TargetCode code = engine.getCode("opencl:spirv", source, {"k<float>"}, options);
-    std::optional<std::string> native = code.findNative(driver);
-    if (!native) code.storeNative(driver, native.emplace(buildWithDriver(code.binary().code)));
+    std::optional<std::string> built = code.findDriverBinary(driver);
+    if (!built) code.storeDriverBinary(driver, built.emplace(buildWithDriver(code.binary().code)));
     const std::string& symbol = code.symbolOf("k<float>");
-    EXPECT_THAT(*native, testing::StartsWith(std::to_string(builds) + "\x03\x02\x23\x07"));
-    EXPECT_THAT(*native, HasSubstr(symbol));
+    EXPECT_THAT(*built, testing::StartsWith(std::to_string(builds) + "\x03\x02\x23\x07"));
+    EXPECT_THAT(*built, HasSubstr(symbol));
     EXPECT_FAILS(notFound, ("k<float>"), code.symbolOf("k<int>"));
     return builds;
   };

@@ -68,12 +68,12 @@ def described(kind, name, *arguments):
 
 
 def argument(kind, element, data, size=0):
-    return CONSTANTS[f"ARGUMENT_{kind}"], CONSTANTS[f"TYPE_{element}"], ctypes.cast(data, c_void_p), size
+    return CONSTANTS[f"ARGUMENT_{kind}"], CONSTANTS[f"SCALAR_{element}"], ctypes.cast(data, c_void_p), size
 
 
 def launch(kernel, stream, *arguments, grid=1, block=1):
-    options = sized("launch_options", grid=(grid, 0, 0), block=(block, 0, 0))
-    call("kernel_launch", kernel, stream, byref(options), (STRUCTS["argument"] * 64)(*arguments), len(arguments))
+    shape = sized("launch_shape", grid=(grid, 0, 0), block=(block, 0, 0))
+    call("kernel_launch", kernel, stream, byref(shape), (STRUCTS["argument"] * 64)(*arguments), len(arguments))
 
 
 class Api(unittest.TestCase):
@@ -121,7 +121,7 @@ class Api(unittest.TestCase):
         call("stream_copy", stream, first, second, 400)
         hundred = c_int32(100)
         count = argument("VALUE", "INT32", byref(hundred))
-        launch(kernel, stream, argument("MEMORY", "INT32", second), count, grid=4, block=32)
+        launch(kernel, stream, argument("BUFFER", "INT32", second), count, grid=4, block=32)
         got = (c_int32 * 101)()
         call("stream_download", stream, self.make("memory", "memory_slice", second, 4, 404), got, 404)
         self.assertEqual(list(got), [3 * value + 7 for value in given[1:]] + [-1, -1])
@@ -228,19 +228,19 @@ libc.exit(0)"""
         kernel = self.make("kernel", "kernel_get", device, self.request(b"void k(int* y, int n) {}"), b"k")
         stream, memory = self.make("stream", "stream_create", device), self.make("memory", "memory_allocate", device, 8)
         one = c_int32(1)
-        y, n = argument("MEMORY", "INT32", memory), argument("VALUE", "INT32", byref(one))
+        y, n = argument("BUFFER", "INT32", memory), argument("VALUE", "INT32", byref(one))
         for why, arguments in {
             "takes 2 arguments": [y],
-            "wrong `y`": [argument("MEMORY", "FLOAT32", memory), n],
+            "wrong `y`": [argument("BUFFER", "FLOAT32", memory), n],
             "wrong `n`": [y, argument("VALUE", "FLOAT32", byref(one))],
-            "argument 1: .* right type": [argument("MEMORY", "INT32", stream), n],
+            "argument 1: .* right type": [argument("BUFFER", "INT32", stream), n],
             "argument 1: .* not aligned": [
-                argument("MEMORY", "INT32", self.make("memory", "memory_slice", memory, 1, 4)),
+                argument("BUFFER", "INT32", self.make("memory", "memory_slice", memory, 1, 4)),
                 n,
             ],
             "argument 2: `data` is null": [y, argument("VALUE", "INT32", None)],
             "argument 2: its kind": [y, (9, 0, None, 0)],
-            "argument 2: its type": [y, (0, -1, None, 0)],
+            "argument 2: its scalar": [y, (0, -1, None, 0)],
         }.items():
             with self.assertRaisesRegex(Failed, f"INVALID_ARGUMENT: .*{why}"):
                 launch(kernel, stream, *arguments)
@@ -248,14 +248,14 @@ libc.exit(0)"""
             call("stream_upload", stream, bytes(9), memory, 9)
 
         class Later(ctypes.Structure):
-            _fields_ = (("known", STRUCTS["launch_options"]), ("added", c_uint64))
+            _fields_ = (("known", STRUCTS["launch_shape"]), ("added", c_uint64))
 
-        options = Later(STRUCTS["launch_options"](ctypes.sizeof(Later), (1, 0, 0), (1, 0, 0)))
-        again = ("kernel_launch", kernel, stream, byref(options), (STRUCTS["argument"] * 2)(y, n), 2)
+        shape = Later(STRUCTS["launch_shape"](ctypes.sizeof(Later), (1, 0, 0), (1, 0, 0)))
+        again = ("kernel_launch", kernel, stream, byref(shape), (STRUCTS["argument"] * 2)(y, n), 2)
         call(*again)
-        options.added = 1
+        shape.added = 1
         self.assertRaisesRegex(Failed, "NOT_SUPPORTED", call, *again)
-        options.known.size = 0
+        shape.known.size = 0
         self.assertRaisesRegex(Failed, "INVALID_ARGUMENT.*sizeof", call, *again)
 
     def test_each_null_and_each_handle_of_a_wrong_type_is_a_status(self):

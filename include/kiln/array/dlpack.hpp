@@ -12,7 +12,7 @@ namespace kiln::array {
 
 /// Calls a tensor's own deleter.
 struct KILN_API DLPackDeleter {
-  /// Does that.
+  /// Calls `tensor->deleter`.
   void operator()(DLManagedTensorVersioned* tensor) const noexcept;
 };
 

@@ -254,10 +254,11 @@ class Module {
   explicit operator bool() const noexcept { return static_cast<bool>(shared_); }
   /// The native module handle.
   [[nodiscard]] Kernel::ModuleType get() const { return Kernel(shared_).getModuleHandle(); }
-  /// Its kernel `name`.
-  [[nodiscard]] Kernel kernel(std::string_view name) const { return Kernel(shared_.sibling(name)); }
 
  private:
+  friend Kernel getKernel(const Module& /*module*/, std::string_view /*name*/,
+                          bool /*sourceWasJIT*/);
+
   kiln::detail::arrayfire::SharedKernel shared_;
 };
 
@@ -334,7 +335,7 @@ template <class = void>  // So that a braced list that could be either goes to t
 /// The kernel `name` of `module`.
 [[nodiscard]] inline Kernel getKernel(const Module& module, std::string_view name,
                                       bool /*sourceWasJIT*/ = true) {
-  return module.kernel(name);
+  return Kernel(module.shared_.sibling(name));
 }
 
 }  // namespace KILN_ARRAYFIRE_SPACE
