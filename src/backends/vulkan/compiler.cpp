@@ -8,6 +8,7 @@
 #include "backends/vulkan/backend.hpp"
 #include "backends/vulkan/portable_kernels.hpp"
 #include "backends/vulkan/symbol.hpp"
+#include "os/process_life.hpp"
 #include "support/fail.hpp"
 #include "support/fingerprint.hpp"
 #include "support/hasher.hpp"
@@ -79,6 +80,14 @@ std::vector<std::pair<std::size_t, std::string>> readMacroReports(std::string_vi
   }
   return reports;
 }
+
+struct LatestLibrary {
+  Mutex mutex;
+  struct {
+    std::string header;
+    std::string preprocessed;
+  } library;
+};
 
 /// One build. Its defines are directives, which is also what shaderc makes of its own.
 class Build {
@@ -154,11 +163,18 @@ class Build {
     const auto header =
         std::ranges::find(recipe_.headers, "kiln/detail/glsl_math.h", &backend::File::name);
     if (header == recipe_.headers.end()) return {};
-    return require(compile(fmt::format("#version 460{0}#define KILN_BITS 32\n{1}#undef "
-                                       "KILN_BITS\n#define KILN_BITS 64\n{1}",
-                                       glslPrelude, header->text),
-                           true, {}))
-        .output;
+    // The same in nearly all builds, and a third of a small one's time.
+    static Immortal<LatestLibrary> latest;
+    Lock lock(latest->mutex);
+    if (latest->library.header == header->text) return latest->library.preprocessed;
+    lock.unlock();
+    const std::string both = fmt::format(
+        "#version 460{0}#define KILN_BITS 32\n{1}#undef KILN_BITS\n#define KILN_BITS 64\n{1}",
+        glslPrelude, header->text);
+    std::string preprocessed = require(compile(both, true, {})).output;
+    lock.lock();
+    latest->library = {header->text, preprocessed};
+    return preprocessed;
   }
 
   // GLSL has no include by macro, but its preprocessor can expand the macro.

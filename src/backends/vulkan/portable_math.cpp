@@ -39,6 +39,32 @@ std::string otherOverloadsOf(const std::string& name) {
   return text;
 }
 
+// The definitions in `library` that `user` needs. Parsing all would double a small kernel's
+// compile.
+std::string definitionsFor(const Tokens& user, Tokens library) {
+  std::vector<Position> starts{library.begin()};
+  for (auto at = library.begin(); at != library.end(); ++at) {
+    if (at->text == "{") at = closing(at, library.end());
+    if (at == library.end()) break;
+    if (at->text == "}" || at->text == ";") starts.push_back(at + 1);
+  }
+  const auto isOurs = [](const EditableToken& token) { return token.text.starts_with("kiln_"); };
+  std::set<std::string> needed;
+  const auto need = [&](const EditableToken& token) {
+    if (isOurs(token)) needed.insert(token.text);
+  };
+  std::ranges::for_each(user, need);
+  // From the end, since each uses only earlier ones.
+  std::string text;
+  for (std::size_t i = starts.size() - 1; i != 0; --i) {
+    const auto name = std::find_if(starts[i - 1], starts[i], isOurs);
+    if (name != starts[i] && !needed.contains(name->text)) continue;
+    std::for_each(starts[i - 1], starts[i], need);
+    text.insert(0, take(starts[i - 1], starts[i]));
+  }
+  return text;
+}
+
 }  // namespace
 
 void supplyMath(Tokens& tokens, std::string_view text,
@@ -66,8 +92,7 @@ void supplyMath(Tokens& tokens, std::string_view text,
     at->text.insert(0, "kiln_");
   }
   if (called.empty()) return;
-  Tokens functions = tokenise(library());
-  start->text += take(functions.begin(), functions.end());
+  start->text += definitionsFor(tokens, tokenise(library()));
   for (const std::string& name : called) {
     if (containsWord(roughInGlsl, name)) start->text += otherOverloadsOf(name);
   }

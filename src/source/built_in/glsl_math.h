@@ -1,9 +1,9 @@
 /* C's maths functions for GLSL, each with the prefix kiln_. Include it with KILN_BITS defined as 32
    for float, and again as 64 for double.
 
-   GLSL has no such functions for double. Those for float may be wrong after 11 bits, and are undefined
-   for special values. These use only arithmetic, and do not rely on fma being fused. `precise` keeps a
-   driver from rearranging the sums that depend on their rounding. */
+   GLSL has no such functions for double. Those for float may be wrong after 11 bits, and are
+   undefined for special values. These use little but arithmetic, and do not rely on fma being
+   fused. `precise` keeps a driver from rearranging the sums that depend on their rounding. */
 #undef KILN_REAL
 #undef KILN_WORD
 #undef KILN_EITHER
@@ -39,11 +39,12 @@
 
 /* The bits of 2 / pi, after 64 zeros. */
 const uint kiln_two_over_pi[40] = uint[](
-  0u, 0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu, 0xDEBBC561u,
-  0xB7246E3Au, 0x424DD2E0u, 0x06492EEAu, 0x09D1921Cu, 0xFE1DEB1Cu, 0xB129A73Eu, 0xE88235F5u, 0x2EBB4484u, 0xE99C7026u,
-  0xB45F7E41u, 0x3991D639u, 0x835339F4u, 0x9C845F8Bu, 0xBDF9283Bu, 0x1FF897FFu, 0xDE05980Fu, 0xEF2F118Bu, 0x5A0A6D1Fu,
-  0x6D367ECFu, 0x27CB09B7u, 0x4F463F66u, 0x9E5FEA2Du, 0x7527BAC7u, 0xEBE5F17Bu, 0x3D0739F7u, 0x8A5292EAu, 0x6BFB5FB1u,
-  0x1F8D5D08u, 0x56033046u, 0xFC7B6BABu);
+    0u, 0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u,
+    0xFE5163ABu, 0xDEBBC561u, 0xB7246E3Au, 0x424DD2E0u, 0x06492EEAu, 0x09D1921Cu, 0xFE1DEB1Cu,
+    0xB129A73Eu, 0xE88235F5u, 0x2EBB4484u, 0xE99C7026u, 0xB45F7E41u, 0x3991D639u, 0x835339F4u,
+    0x9C845F8Bu, 0xBDF9283Bu, 0x1FF897FFu, 0xDE05980Fu, 0xEF2F118Bu, 0x5A0A6D1Fu, 0x6D367ECFu,
+    0x27CB09B7u, 0x4F463F66u, 0x9E5FEA2Du, 0x7527BAC7u, 0xEBE5F17Bu, 0x3D0739F7u, 0x8A5292EAu,
+    0x6BFB5FB1u, 0x1F8D5D08u, 0x56033046u, 0xFC7B6BABu);
 #endif
 
 /* Signs, tests and rounding */
@@ -51,7 +52,9 @@ const uint kiln_two_over_pi[40] = uint[](
 bool kiln_signbit(KILN_REAL x) { return KILN_TO_BITS(x) >= KILN_SIGN; }
 bool kiln_isfinite(KILN_REAL x) { return (KILN_TO_BITS(x) & ~KILN_SIGN) < KILN_TO_BITS(KILN_HUGE); }
 KILN_REAL kiln_fabs(KILN_REAL x) { return abs(x); }
-KILN_REAL kiln_copysign(KILN_REAL x, KILN_REAL y) { return KILN_FROM_BITS((KILN_TO_BITS(x) & ~KILN_SIGN) | (KILN_TO_BITS(y) & KILN_SIGN)); }
+KILN_REAL kiln_copysign(KILN_REAL x, KILN_REAL y) {
+  return KILN_FROM_BITS((KILN_TO_BITS(x) & ~KILN_SIGN) | (KILN_TO_BITS(y) & KILN_SIGN));
+}
 KILN_REAL kiln_fmin(KILN_REAL a, KILN_REAL b) { return a < b || isnan(b) ? a : b; }
 KILN_REAL kiln_fmax(KILN_REAL a, KILN_REAL b) { return a > b || isnan(b) ? a : b; }
 KILN_REAL kiln_round(KILN_REAL x) {
@@ -62,13 +65,15 @@ KILN_REAL kiln_round(KILN_REAL x) {
 KILN_REAL kiln_trunc(KILN_REAL x) { return kiln_copysign(floor(abs(x)), x); }
 KILN_REAL kiln_rint(KILN_REAL x) {
   precise KILN_REAL low = floor(abs(x)), rest = abs(x) - low;
-  return kiln_copysign(rest > 0.5 || (rest == 0.5 && floor(low * 0.5) != low * 0.5) ? low + 1 : low, x);
+  return kiln_copysign(rest > 0.5 || (rest == 0.5 && floor(low * 0.5) != low * 0.5) ? low + 1 : low,
+                       x);
 }
 
 /* x times 2 to the n, which may be twice as far from 0 as an exponent. */
 KILN_REAL kiln_scale(KILN_REAL x, int n) {
   precise KILN_REAL partly = x * KILN_FROM_BITS(KILN_WORD(n / 2 + KILN_BIAS) << KILN_FRACTION);
-  precise KILN_REAL scaled = partly * KILN_FROM_BITS(KILN_WORD(n - n / 2 + KILN_BIAS) << KILN_FRACTION);
+  precise KILN_REAL scaled =
+      partly * KILN_FROM_BITS(KILN_WORD(n - n / 2 + KILN_BIAS) << KILN_FRACTION);
   return scaled;
 }
 /* The size of a finite x is the result times 2 to the `exponent`. */
@@ -80,9 +85,12 @@ KILN_WORD kiln_significand(KILN_REAL x, out int exponent) {
 }
 /* a * b, and what rounding has taken from it. */
 KILN_REAL kiln_product(KILN_REAL a, KILN_REAL b, out KILN_REAL rest) {
-  precise KILN_REAL aBig = a * KILN_EITHER(4097.0, 134217729.0lf), aHigh = aBig - (aBig - a), aLow = a - aHigh;
-  precise KILN_REAL bBig = b * KILN_EITHER(4097.0, 134217729.0lf), bHigh = bBig - (bBig - b), bLow = b - bHigh;
-  precise KILN_REAL product = a * b, lost = aHigh * bHigh - product + aHigh * bLow + aLow * bHigh + aLow * bLow;
+  precise KILN_REAL aBig = a * KILN_EITHER(4097.0, 134217729.0lf), aHigh = aBig - (aBig - a),
+                    aLow = a - aHigh;
+  precise KILN_REAL bBig = b * KILN_EITHER(4097.0, 134217729.0lf), bHigh = bBig - (bBig - b),
+                    bLow = b - bHigh;
+  precise KILN_REAL product = a * b,
+                    lost = aHigh * bHigh - product + aHigh * bLow + aLow * bHigh + aLow * bLow;
   rest = lost;
   return product;
 }
@@ -93,14 +101,19 @@ KILN_REAL kiln_fmod(KILN_REAL a, KILN_REAL b) {
   if (abs(a) < abs(b)) return a;
   int high, low;
   KILN_WORD divisor = kiln_significand(b, low), rest = kiln_significand(a, high) % divisor;
-  for (; high > low; high -= KILN_EITHER(8, 11)) rest = (rest << min(high - low, KILN_EITHER(8, 11))) % divisor;
+  for (; high > low; high -= KILN_EITHER(8, 11))
+    rest = (rest << min(high - low, KILN_EITHER(8, 11))) % divisor;
   return kiln_copysign(kiln_scale(KILN_REAL(rest), low), a);
 }
 
 /* Roots */
 
-KILN_REAL kiln_sqrt(KILN_REAL x) { return x < 0 ? KILN_INVALID : x == 0 || !kiln_isfinite(x) ? x : sqrt(x); }
-KILN_REAL kiln_rsqrt(KILN_REAL x) { return x == 0 ? kiln_copysign(KILN_HUGE, x) : 1 / kiln_sqrt(x); }
+KILN_REAL kiln_sqrt(KILN_REAL x) {
+  return x < 0 ? KILN_INVALID : x == 0 || !kiln_isfinite(x) ? x : sqrt(x);
+}
+KILN_REAL kiln_rsqrt(KILN_REAL x) {
+  return x == 0 ? kiln_copysign(KILN_HUGE, x) : 1 / kiln_sqrt(x);
+}
 KILN_REAL kiln_hypot(KILN_REAL a, KILN_REAL b) {
   if (isinf(a) || isinf(b)) return KILN_HUGE;
   int exponent;
@@ -122,7 +135,8 @@ KILN_REAL kiln_small_expm1(KILN_REAL r) {
 KILN_REAL kiln_split_exp(KILN_REAL x, KILN_REAL low, out int n) {
   KILN_REAL limited = clamp(x, -KILN_EITHER(110.0, 750.0), KILN_EITHER(110.0, 750.0));
   KILN_REAL whole = floor(limited * KILN_LOG2E + 0.5);
-  precise KILN_REAL r = (limited - whole * KILN_LN2_HIGH) + ((limited == x ? low : 0) - whole * KILN_LN2_LOW);
+  precise KILN_REAL r =
+      (limited - whole * KILN_LN2_HIGH) + ((limited == x ? low : 0) - whole * KILN_LN2_LOW);
   n = int(whole);
   return isnan(x) ? x : kiln_small_expm1(r);
 }
@@ -133,7 +147,8 @@ KILN_REAL kiln_exp_of_sum(KILN_REAL x, KILN_REAL low) {
 }
 KILN_REAL kiln_exp(KILN_REAL x) { return kiln_exp_of_sum(x, KILN_REAL(0)); }
 KILN_REAL kiln_exp2(KILN_REAL x) {
-  KILN_REAL limited = clamp(x, -KILN_EITHER(160.0, 1100.0), KILN_EITHER(160.0, 1100.0)), whole = floor(limited + 0.5);
+  KILN_REAL limited = clamp(x, -KILN_EITHER(160.0, 1100.0), KILN_EITHER(160.0, 1100.0)),
+            whole = floor(limited + 0.5);
   precise KILN_REAL r = limited - whole;
   return isnan(x) ? x : kiln_scale(1 + kiln_small_expm1(r * KILN_LN2), int(whole));
 }
@@ -171,7 +186,9 @@ KILN_REAL kiln_any_log(KILN_REAL x, KILN_REAL perPower, KILN_REAL perLog) {
 }
 KILN_REAL kiln_log(KILN_REAL x) { return kiln_any_log(x, KILN_LN2, KILN_REAL(1)); }
 KILN_REAL kiln_log2(KILN_REAL x) { return kiln_any_log(x, KILN_REAL(1), KILN_LOG2E); }
-KILN_REAL kiln_log10(KILN_REAL x) { return kiln_any_log(x, KILN_REAL(0.30102999566398119521lf), KILN_REAL(0.43429448190325182765lf)); }
+KILN_REAL kiln_log10(KILN_REAL x) {
+  return kiln_any_log(x, KILN_REAL(0.30102999566398119521lf), KILN_REAL(0.43429448190325182765lf));
+}
 KILN_REAL kiln_log1p(KILN_REAL x) {
   precise KILN_REAL sum = 1 + x, lost = x - (sum - 1);
   return sum == 1 ? x : sum > 0 && sum < 1e20 ? kiln_log(sum) + lost / sum : kiln_log(sum);
@@ -187,7 +204,8 @@ KILN_REAL kiln_pow(KILN_REAL x, KILN_REAL y) {
     precise KILN_REAL divisor = 2 + f, s = f / divisor, back = kiln_product(s, divisor, rest);
     precise KILN_REAL sLow = (f - back - rest - s * (f - (divisor - 2))) / divisor;
     precise KILN_REAL whole = n * KILN_LN2_HIGH, first = whole + 2 * s;
-    precise KILN_REAL small = (whole - first) + 2 * s + n * KILN_LN2_LOW + (2 + 2 * s * s) * sLow + s * kiln_log_series(s);
+    precise KILN_REAL small = (whole - first) + 2 * s + n * KILN_LN2_LOW + (2 + 2 * s * s) * sLow +
+                              s * kiln_log_series(s);
     precise KILN_REAL high = first + small, low = (first - high) + small;
     KILN_REAL limited = clamp(y, -1e30, 1e30), product = kiln_product(limited, high, rest);
     size = kiln_exp_of_sum(product, rest + limited * low);
@@ -217,7 +235,8 @@ KILN_REAL kiln_reduce_angle(KILN_REAL x, out uint quarters) {
   for (int part = 0; part < KILN_BITS / 32; ++part) {
     uint carry = 0u;
     for (int i = count - 1; i >= part; --i) {
-      uint bits = kiln_two_over_pi[word + i] << shift | kiln_two_over_pi[word + i + 1] >> 1 >> (31 - shift);
+      uint bits =
+          kiln_two_over_pi[word + i] << shift | kiln_two_over_pi[word + i + 1] >> 1 >> (31 - shift);
       uint high, low, first, second;
       umulExtended(bits, uint(significand >> (32 * part)), high, low);
       turn[i - part] = uaddCarry(uaddCarry(turn[i - part], low, first), carry, second);
@@ -227,15 +246,18 @@ KILN_REAL kiln_reduce_angle(KILN_REAL x, out uint quarters) {
   quarters = (turn[0] + 0x20000000u) >> 30;
   uint flip = (turn[0] & 0x20000000u) != 0u ? ~0u : 0u;
   precise KILN_REAL rest = 0;
-  for (int i = count - 1; i > 0; --i) rest = (rest + KILN_REAL(turn[i] ^ flip)) * KILN_ONE_OVER(4294967296.0);
-  rest = (rest + KILN_REAL((turn[0] ^ flip) & 0x1FFFFFFFu)) * (KILN_PI * KILN_ONE_OVER(2147483648.0));
+  for (int i = count - 1; i > 0; --i)
+    rest = (rest + KILN_REAL(turn[i] ^ flip)) * KILN_ONE_OVER(4294967296.0);
+  rest =
+      (rest + KILN_REAL((turn[0] ^ flip) & 0x1FFFFFFFu)) * (KILN_PI * KILN_ONE_OVER(2147483648.0));
   return flip != 0u ? -rest : rest;
 }
 /* The sine of r plus `quarters` right angles. */
 KILN_REAL kiln_turned_sin(KILN_REAL r, uint quarters) {
   bool isCosine = (quarters & 1u) != 0u;
   KILN_REAL sum = 0;
-  for (int n = KILN_EITHER(10, 18); n >= 2; n -= 2) sum = (1 - sum) * r * r * (isCosine ? KILN_ONE_OVER(n * (n - 1)) : KILN_ONE_OVER(n * (n + 1)));
+  for (int n = KILN_EITHER(10, 18); n >= 2; n -= 2)
+    sum = (1 - sum) * r * r * (isCosine ? KILN_ONE_OVER(n * (n - 1)) : KILN_ONE_OVER(n * (n + 1)));
   precise KILN_REAL first = isCosine ? 1 : r, result = first - first * sum;
   return (quarters & 2u) != 0u ? -result : result;
 }
@@ -252,14 +274,19 @@ KILN_REAL kiln_cos(KILN_REAL x) {
 KILN_REAL kiln_tan(KILN_REAL x) {
   uint quarters;
   KILN_REAL r = kiln_reduce_angle(x, quarters);
-  return x == 0 ? x : kiln_turned_sin(r, quarters + (x < 0 ? 2u : 0u)) / kiln_turned_sin(r, quarters + 1u);
+  return x == 0
+             ? x
+             : kiln_turned_sin(r, quarters + (x < 0 ? 2u : 0u)) / kiln_turned_sin(r, quarters + 1u);
 }
 
 KILN_REAL kiln_atan2(KILN_REAL y, KILN_REAL x) {
   if (isnan(x) || isnan(y)) return KILN_INVALID;
   KILN_REAL small = min(abs(x), abs(y)), large = max(abs(x), abs(y));
   /* A device need not divide by the largest numbers. */
-  precise KILN_REAL scale = large > 1e30 ? 0.125 : 1.0, t = small == 0 ? 0 : small == large ? 1 : (small * scale) / (large * scale);
+  precise KILN_REAL scale = large > 1e30 ? 0.125 : 1.0, t = small == 0 ? 0
+                                                            : small == large
+                                                                ? 1
+                                                                : (small * scale) / (large * scale);
   bool isSteep = t > 0.4142;
   if (isSteep) t = (t - 1) / (t + 1);
   KILN_REAL sum = 0;
@@ -298,14 +325,20 @@ KILN_REAL kiln_tanh(KILN_REAL x) {
 }
 KILN_REAL kiln_asinh(KILN_REAL x) {
   KILN_REAL size = abs(x);
-  return kiln_copysign(size < 1e9 ? kiln_log1p(size + size * size / (1 + sqrt(1 + size * size))) : kiln_log(size) + KILN_LN2, x);
+  return kiln_copysign(size < 1e9 ? kiln_log1p(size + size * size / (1 + sqrt(1 + size * size)))
+                                  : kiln_log(size) + KILN_LN2,
+                       x);
 }
 KILN_REAL kiln_acosh(KILN_REAL x) {
   precise KILN_REAL t = x - 1;
-  return x < 1 ? KILN_INVALID : x < 1e9 ? kiln_log1p(t + kiln_sqrt(t * (t + 2))) : kiln_log(x) + KILN_LN2;
+  return x < 1     ? KILN_INVALID
+         : x < 1e9 ? kiln_log1p(t + kiln_sqrt(t * (t + 2)))
+                   : kiln_log(x) + KILN_LN2;
 }
 KILN_REAL kiln_atanh(KILN_REAL x) {
-  return abs(x) > 1 ? KILN_INVALID : kiln_copysign(abs(x) == 1 ? KILN_HUGE : 0.5 * kiln_log1p(2 * abs(x) / (1 - abs(x))), x);
+  return abs(x) > 1 ? KILN_INVALID
+                    : kiln_copysign(
+                          abs(x) == 1 ? KILN_HUGE : 0.5 * kiln_log1p(2 * abs(x) / (1 - abs(x))), x);
 }
 
 /* The error function */
@@ -313,22 +346,41 @@ KILN_REAL kiln_atanh(KILN_REAL x) {
 /* Its series, for x within 0.5 of 0. */
 KILN_REAL kiln_small_erf(KILN_REAL x) {
   KILN_REAL sum = 0;
-  for (int n = KILN_EITHER(6, 12); n >= 1; --n) sum = (KILN_ONE_OVER(2 * n + 1) - sum) * x * x * KILN_ONE_OVER(n);
+  for (int n = KILN_EITHER(6, 12); n >= 1; --n)
+    sum = (KILN_ONE_OVER(2 * n + 1) - sum) * x * x * KILN_ONE_OVER(n);
   precise KILN_REAL result = KILN_REAL(1.12837916709551257390lf) * (x - x * sum);
   return result;
 }
 /* From 0.5 on: the trapezoid rule for its integral, with the correction of Matta and Reichel. */
 KILN_REAL kiln_large_erfc(KILN_REAL size) {
-  const KILN_REAL stride = KILN_EITHER(0.75, 0.5), decay = KILN_EITHER(0.56978282473, 0.77880078307140486825lf);
-  KILN_REAL x = min(size, 30), rest, square = kiln_product(x, x, rest), sum = 0, weight = 1, ratio = decay;
+  const KILN_REAL stride = KILN_EITHER(0.75, 0.5),
+                  decay = KILN_EITHER(0.56978282473, 0.77880078307140486825lf);
+  KILN_REAL x = min(size, 30), rest, square = kiln_product(x, x, rest), sum = 0, weight = 1,
+            ratio = decay;
   for (int n = 1; n <= KILN_EITHER(5, 12); ++n, ratio *= decay * decay) {
     weight *= ratio;
     sum += weight / (n * n * stride * stride + square);
   }
-  precise KILN_REAL result = 2 * stride / KILN_PI * x * (sum + 0.5 / square) * kiln_exp_of_sum(-square, -rest);
-  return isnan(size) ? size : x < KILN_PI / stride ? result - 2 / kiln_expm1(2 * KILN_PI / stride * x) : result;
+  precise KILN_REAL result =
+      2 * stride / KILN_PI * x * (sum + 0.5 / square) * kiln_exp_of_sum(-square, -rest);
+  return isnan(size)            ? size
+         : x < KILN_PI / stride ? result - 2 / kiln_expm1(2 * KILN_PI / stride * x)
+                                : result;
 }
-KILN_REAL kiln_erf(KILN_REAL x) { return abs(x) < 0.5 ? kiln_small_erf(x) : kiln_copysign(1 - kiln_large_erfc(abs(x)), x); }
+#if KILN_BITS == 32
+/* From 0.5 on, 1 minus the result need only be near. So a fit to its logarithm and GLSL's own exp2
+ * will do. */
+float kiln_large_erf(float size) {
+  float x = min(size, 4.0),
+        sum = (((0.000321804051 * x - 0.00474982057) * x + 0.0334027186) * x - 0.152516767) * x;
+  return isnan(size) ? size : 1 - exp2(((sum - 0.91654247) * x - 1.62838233) * x + 5.01639915e-5);
+}
+#else
+double kiln_large_erf(double size) { return 1 - kiln_large_erfc(size); }
+#endif
+KILN_REAL kiln_erf(KILN_REAL x) {
+  return abs(x) < 0.5 ? kiln_small_erf(x) : kiln_copysign(kiln_large_erf(abs(x)), x);
+}
 KILN_REAL kiln_erfc(KILN_REAL x) {
   KILN_REAL tail = kiln_large_erfc(abs(x));
   return abs(x) < 0.5 ? 1 - kiln_small_erf(x) : x < 0 ? 2 - tail : tail;
