@@ -163,6 +163,18 @@ TEST_F(Windows, AWorkerEndsWithItsKilledParentAndFreesTheKernel) {
             1);
 }
 
+TEST_F(Windows, NoChildStaysWhenItsParentIsKilledWhileStartingIt) {
+  for (int round = 0; round < 10; ++round) {
+    const auto probe = start({"kiln-probe", "run", "host"}, {{"TMP", scratch.path()}});
+    std::vector<pid_t> workers;
+    // With no pause, so that the kill comes before the start has returned.
+    while (workers.empty() && !probe->poll()) workers = childrenOf(probe->pid());
+    probe->kill();
+    ASSERT_THAT(workers, testing::Not(IsEmpty()));
+    ASSERT_TRUE(eventually([&] { return !isRunning(workers[0]); }));
+  }
+}
+
 TEST_F(Windows, AWorkerHasNoConsoleAndInheritsNoHandle) {
   SECURITY_ATTRIBUTES inherited{sizeof(inherited), nullptr, TRUE};
   HANDLE reading = nullptr;

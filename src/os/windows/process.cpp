@@ -6,6 +6,7 @@
 #include <array>
 #include <kiln/error.hpp>
 #include <memory>
+#include <span>
 
 #include "os/windows/pipes.hpp"
 
@@ -48,6 +49,31 @@ bool limitJob(const Fd& job, bool endsWithParent) noexcept {
                                  sizeof(limits)) != 0;
 }
 
+// Up to two lists of handles for a process that is about to start.
+class Attributes {
+ public:
+  Attributes() {
+    SIZE_T size = 0;
+    InitializeProcThreadAttributeList(nullptr, 2, 0, &size);
+    room_.resize(size);
+    auto* const list = reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(room_.data());
+    if (InitializeProcThreadAttributeList(list, 2, 0, &size) != 0) list_.reset(list);
+  }
+
+  // `handles` must outlive the start.
+  bool set(DWORD_PTR kind, std::span<HANDLE> handles) noexcept {
+    return list_ && UpdateProcThreadAttribute(get(), 0, kind, handles.data(), handles.size_bytes(),
+                                              nullptr, nullptr) != 0;
+  }
+
+  [[nodiscard]] LPPROC_THREAD_ATTRIBUTE_LIST get() const noexcept { return list_.get(); }
+
+ private:
+  std::vector<std::byte> room_;
+  std::unique_ptr<_PROC_THREAD_ATTRIBUTE_LIST, void(WINAPI*)(LPPROC_THREAD_ATTRIBUTE_LIST)> list_{
+      nullptr, DeleteProcThreadAttributeList};
+};
+
 std::uint64_t memoryOf(HANDLE process) noexcept {
   PROCESS_MEMORY_COUNTERS counters{};
   GetProcessMemoryInfo(process, &counters, sizeof(counters));
@@ -81,36 +107,33 @@ Process::Process(const Command& command, const Fd& output, const Fd& channel)
                            : inheritableCopy(openShared(os::nullDevice, GENERIC_READ));
   const Fd printed = inheritableCopy(output);
   std::array inherited{input.get(), printed.get()};
-  SIZE_T size = 0;
-  InitializeProcThreadAttributeList(nullptr, 1, 0, &size);
-  std::vector<std::byte> room(size);
   STARTUPINFOEXW start{};
-  start.lpAttributeList = reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(room.data());
-  if (InitializeProcThreadAttributeList(start.lpAttributeList, 1, 0, &size) == 0)
-    failToStart(command);
-  const std::unique_ptr<_PROC_THREAD_ATTRIBUTE_LIST, void(WINAPI*)(LPPROC_THREAD_ATTRIBUTE_LIST)>
-      attributes(start.lpAttributeList, DeleteProcThreadAttributeList);
   start.StartupInfo.cb = sizeof(start);
   start.StartupInfo.dwFlags = STARTF_USESTDHANDLES | STARTF_FORCEOFFFEEDBACK;
   start.StartupInfo.hStdInput = input.get();
   start.StartupInfo.hStdOutput = start.StartupInfo.hStdError = printed.get();
 
-  // Suspended, so that it starts nothing before it is in the job. A helper has no console at all,
-  // and a compiler a hidden one, which its own children would otherwise open.
-  const DWORD flags = CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT |
+  // A helper has no console at all, and a compiler a hidden one, which its own children would
+  // otherwise open.
+  const DWORD flags = CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT |
                       (ownGroup_ ? DETACHED_PROCESS : CREATE_NO_WINDOW);
   PROCESS_INFORMATION started{};
-  if (!input || !printed || !limitJob(job_, true) ||
-      UpdateProcThreadAttribute(attributes.get(), 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
-                                inherited.data(), sizeof(inherited), nullptr, nullptr) == 0 ||
-      CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, flags, variables.data(),
-                     folder.empty() ? nullptr : folder.c_str(), &start.StartupInfo, &started) == 0)
+  const auto createIn = [&](HANDLE job) {
+    Attributes attributes;
+    start.lpAttributeList = attributes.get();
+    return attributes.set(PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited) &&
+           (job == nullptr || attributes.set(PROC_THREAD_ATTRIBUTE_JOB_LIST, {&job, 1})) &&
+           CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, flags,
+                          variables.data(), folder.empty() ? nullptr : folder.c_str(),
+                          &start.StartupInfo, &started) != 0;
+  };
+  // It is in the job from its first moment. If it were added later, a parent that died in between
+  // would leave it behind for ever. A sandbox may forbid the job.
+  if (!input || !printed || !limitJob(job_, true) || !(createIn(job_.get()) || createIn(nullptr)))
     failToStart(command);
   handle_ = Fd(started.hProcess);
   pid_ = static_cast<int>(started.dwProcessId);
   const Fd thread(started.hThread);
-  AssignProcessToJobObject(job_.get(), handle_.get());
-  ResumeThread(thread.get());
   if (ownGroup_) limitJob(job_, false);  // It tidies up before it ends itself.
 }
 
